@@ -1,0 +1,1 @@
+"""Commands. They only wire parts together, and import them late so that `--help` stays quick."""

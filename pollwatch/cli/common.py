@@ -1,0 +1,29 @@
+"""What every command needs: its race, and a way to talk to the user."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+if TYPE_CHECKING:
+    from pollwatch.race import Race
+    from pollwatch.store.db import Store
+
+
+def race_folder(context: typer.Context) -> Path:
+    folder: Path = context.obj
+    return folder
+
+
+def open_race(context: typer.Context) -> "tuple[Race, Store]":
+    """The race that `-C` picked, and its store."""
+    from pollwatch.race import load_race
+    from pollwatch.store.db import Store
+
+    race = load_race(race_folder(context))
+    return race, Store(race.folder)
+
+
+def say(message: str) -> None:
+    """Tell the user something on standard error, which keeps standard output for results."""
+    typer.echo(message, err=True)

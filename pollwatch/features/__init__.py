@@ -1,0 +1,1 @@
+"""Matching, stance, windows and coverage: pure functions, with no clock."""

@@ -1,0 +1,1 @@
+"""Users' files as tables: posts, polls and counts."""

@@ -1,0 +1,1 @@
+"""Shapelet estimators, poll models and forecast models."""

@@ -1,0 +1,1 @@
+"""Jobs over stored history: ground truth, training, backtests and the simulated race."""

@@ -1,0 +1,1 @@
+"""The SQLite file in a race's folder: its schema, writes and reads."""

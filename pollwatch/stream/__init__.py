@@ -1,0 +1,1 @@
+"""The monitor, and the two runtimes around it."""
