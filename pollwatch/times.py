@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime
 MINUTE = 60
 HOUR = 3_600
 DAY = 86_400
+END_OF_TIME = 2**62
 ISO_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 
 

@@ -17,7 +17,7 @@ def load_race(folder: Path) -> Race:
     path = folder / "race.toml"
     if not path.is_file():
         raise PollwatchError(
-            f"{path}: no such file. Pick a race with -C DIR, or start one with `pollwatch init DIR`."
+            f"{path}: no such file. Pick a race with -C DIR, or run `pollwatch init DIR`."
         )
     if path.stat().st_size > MAX_BYTES:
         raise PollwatchError(f"{path}: the file is over the limit of 1 MiB. Is it a race file?")

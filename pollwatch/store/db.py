@@ -33,7 +33,7 @@ class Store:
         self.path = folder / STORE_NAME
         self._local = threading.local()
         # Older SQLite can corrupt a WAL when two connections checkpoint at once.
-        self._lock = FileLock(folder / "pollwatch.lock")
+        self.lock = FileLock(folder / "pollwatch.lock")
 
     @contextmanager
     def read(self) -> Iterator[Db]:
@@ -46,7 +46,7 @@ class Store:
     @contextmanager
     def write(self) -> Iterator[Db]:
         """One transaction, committed at the end of the block or not at all."""
-        with self._explained(), self._lock:
+        with self._explained(), self.lock:
             if not self.path.exists():
                 self._create()
             with _transaction(db := self._connection(), "BEGIN IMMEDIATE"):
