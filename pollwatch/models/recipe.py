@@ -1,0 +1,85 @@
+"""The estimators' training options: their checks, and the defaults that depend on the data."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+LENGTH_SHARES = (0.1, 0.2, 0.3)
+STEPS = 3000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    lengths: tuple[int, ...]
+    count: int
+    epochs: int | None
+    max_steps: int | None
+    batch_size: int | None
+    learning_rate: float
+    l2: float
+    alpha: float
+    adam: bool
+    use_position: bool
+
+    def schedule(self, series: int) -> tuple[int, int]:
+        """The batch size, and how many visits to series the whole training makes."""
+        size = min(self.batch_size or 16, series)
+        if self.epochs is None:
+            return size, size * (self.max_steps or STEPS)
+        visits = self.epochs * series
+        return size, min(visits, size * self.max_steps) if self.max_steps else visits
+
+
+def make_recipe(options: Any, points: int, classes: int) -> Recipe:
+    """Check an estimator's options and fill in those it leaves to the data."""
+    for name in ("shapelets_per_length", "epochs", "max_steps", "batch_size"):
+        value = getattr(options, name)
+        _require(value is None or _is_count(value), name, value, "a whole number from 1, or None")
+    for name, wanted, test in (
+        ("learning_rate", "above 0", lambda value: 0 < value < math.inf),
+        ("l2", "from 0", lambda value: 0 <= value < math.inf),
+        ("alpha", "below 0, such as -30", lambda value: -1e6 <= value < 0),
+    ):
+        value = getattr(options, name)
+        _require(isinstance(value, Real) and test(value), name, value, f"a number {wanted}")
+    _require(
+        options.optimizer in ("adam", "sgd"), "optimizer", options.optimizer, '"adam" or "sgd"'
+    )
+    return Recipe(
+        lengths=_lengths(options.shapelet_lengths, points),
+        count=int(options.shapelets_per_length or 4 * math.ceil(2 * math.log2(classes))),
+        epochs=options.epochs,
+        max_steps=options.max_steps,
+        batch_size=options.batch_size and int(options.batch_size),
+        learning_rate=float(options.learning_rate),
+        l2=float(options.l2),
+        alpha=float(options.alpha),
+        adam=options.optimizer == "adam",
+        use_position=bool(options.use_position),
+    )
+
+
+def _lengths(given: Any, points: int) -> tuple[int, ...]:
+    if given is None:
+        return tuple(
+            sorted({min(max(round(share * points), 3), points) for share in LENGTH_SHARES})
+        )
+    lengths = tuple(given) if hasattr(given, "__iter__") else (given,)
+    wanted = "whole numbers of points, such as (12, 24, 36)"
+    _require(bool(lengths) and all(map(_is_count, lengths)), "shapelet_lengths", given, wanted)
+    if max(lengths) > points:
+        raise ValueError(
+            f"The series have {points} points, which is shorter than a shapelet of length "
+            f"{max(lengths)}. Lower shapelet_lengths, or give longer series."
+        )
+    return tuple(map(int, lengths))
+
+
+def _is_count(value: Any) -> bool:
+    return isinstance(value, Integral) and int(value) >= 1
+
+
+def _require(holds: bool, name: str, value: Any, wanted: str) -> None:
+    if not holds:
+        raise ValueError(f"{name} is {value!r}, but must be {wanted}.")
