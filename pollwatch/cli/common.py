@@ -16,12 +16,20 @@ def race_folder(context: typer.Context) -> Path:
 
 
 def open_race(context: typer.Context) -> "tuple[Race, Store]":
-    """The race that `-C` picked, and its store."""
+    """The race that `-C` picked, and its store, rescored first if race.toml calls for it."""
     from pollwatch.race import load_race
     from pollwatch.store.db import Store
+    from pollwatch.store.settings import settings_changed
 
     race = load_race(race_folder(context))
-    return race, Store(race.folder)
+    store = Store(race.folder)
+    with store.read() as db:
+        changed = settings_changed(db, race)
+    if changed:
+        from pollwatch.stream.rescore import reconcile
+
+        reconcile(race, store)
+    return race, store
 
 
 def say(message: str) -> None:

@@ -83,7 +83,7 @@ def infer_coverage(activity: NDArray[np.int64]) -> Coverage:
 def _usual(values: NDArray[np.float64], lead: int) -> NDArray[np.float64]:
     """For each hour, the mean at that time of day over the last days that had posts.
 
-    Only the past is used. Where there is no such day yet, the mean of the hours with posts stands in.
+    Only the past is used. Before there is such a day, the mean of the hours with posts stands in.
     """
     days = values.reshape(-1, 24)
     alive = days.any(axis=1)
@@ -125,7 +125,7 @@ def claimed_coverage(
 def combine_sources(
     by_source: Mapping[str, Coverage], members: Sequence[Membership], hours: NDArray[np.int64]
 ) -> Coverage:
-    """The best coverage of any source. Where several add up to the counts, each must be complete."""
+    """The best coverage of any source. Where several add to the counts, all must be complete."""
     coverage: Coverage = np.maximum.reduce(list(by_source.values()))
     expected = [(member.source, belongs(member, hours)) for member in members]
     several = np.sum([within for _, within in expected], axis=0) > 1

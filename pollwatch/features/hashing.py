@@ -1,4 +1,4 @@
-"""SipHash-2-4 over a text column. Stored hashes must never change, so no library default will do."""
+"""SipHash-2-4 over a text column. Stored hashes must never change, and Polars' own may."""
 
 import numpy as np
 import polars as pl

@@ -72,6 +72,16 @@ class Race(Settings):
         _refuse_repeats("subscribers", (subscriber.name for subscriber in self.subscribers))
         return self
 
+    @model_validator(mode="after")
+    def _subscribers_name_candidates(self) -> Self:
+        for subscriber in self.subscribers:
+            for name in set(subscriber.candidates or ()) - set(self.names):
+                raise ValueError(
+                    f'subscriber "{subscriber.name}" asks for "{name}", who is not a candidate. '
+                    "Use the name from [[candidates]]"
+                )
+        return self
+
 
 def _refuse_repeats(what: str, names: Iterable[str]) -> None:
     for name, times in Counter(name.casefold() for name in names).items():

@@ -7,17 +7,17 @@ from typing import Any, Literal
 
 import msgspec
 
+from pollwatch.race.subscribers import Kind
 from pollwatch.store.db import Db
-from pollwatch.times import END_OF_TIME, HOUR, floor
+from pollwatch.times import END_OF_TIME, HOUR, floor, iso
 
-Kind = Literal["trend-change", "poll-move", "surge", "outage"]
 Origin = Literal["live", "backtest"]
 
 
 class Alert(msgspec.Struct, frozen=True):
     id: str
     time: int  # When it was issued, on the monitor's clock.
-    kind: Kind
+    kind: Kind | Literal["test"]
     candidate: str  # Empty for an outage.
     direction: str  # "up" or "down". An outage is "down", and its recovery "up".
     summary: str  # One plain sentence.
@@ -26,6 +26,12 @@ class Alert(msgspec.Struct, frozen=True):
     origin: Origin = "live"
     # JSON that each kind defines. "examples" holds references from store.examples.
     details: dict[str, Any] = {}
+
+
+def public_fields(alert: Alert) -> dict[str, Any]:
+    """An alert as exports and webhooks give it."""
+    fields = ("id", "time", "kind", "candidate", "direction", "probability", "outcome", "summary")
+    return {name: getattr(alert, name) for name in fields} | {"time": iso(alert.time)}
 
 
 def alert_id(race: str, kind: Kind, subject: str, direction: str, onset: int) -> str:
@@ -49,8 +55,8 @@ def read_alerts(
 ) -> list[Alert]:
     """Alerts in order of time."""
     rows = db.execute(
-        "SELECT * FROM alerts WHERE origin = ? AND time >= ? AND time < ? AND coalesce(kind = ?, 1) "
-        "ORDER BY time, kind, candidate, id",
+        "SELECT * FROM alerts WHERE origin = ? AND time >= ? AND time < ? "
+        "AND coalesce(kind = ?, 1) ORDER BY time, kind, candidate, id",
         (origin, start, end, kind),
     )
     return [_alert(row) for row in rows]

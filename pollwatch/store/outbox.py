@@ -39,7 +39,8 @@ def mark_delivered(db: Db, sink: str, alert: str, now: int) -> None:
 
 def mark_failed(db: Db, sink: str, alert: str, error: str, due: int) -> None:
     db.execute(
-        "UPDATE outbox SET attempts = attempts + 1, error = ?, due = ? WHERE sink = ? AND alert = ?",
+        "UPDATE outbox SET attempts = attempts + 1, error = ?, due = ? "
+        "WHERE sink = ? AND alert = ?",
         (error, due, sink, alert),
     )
 

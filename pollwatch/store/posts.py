@@ -72,6 +72,12 @@ def drop_old_text(db: Db, before: int) -> None:
         set_state(db, "text_from", before)
 
 
+def stale_hours(db: Db, matching: int) -> list[int]:
+    """The hours that hold posts scored with other aliases or another stance model."""
+    query = "SELECT hour FROM chunks WHERE matching < ? UNION SELECT hour FROM chunks WHERE matching > ?"
+    return [hour for (hour,) in db.execute(query, (matching, matching))]
+
+
 def replace_hour(db: Db, hour: int, chunk: Chunk, matching: int) -> None:
     db.execute("DELETE FROM chunks WHERE hour = ?", (hour,))
     if chunk.facts:

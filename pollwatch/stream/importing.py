@@ -1,0 +1,92 @@
+"""Adding history from files: `import`, `import-counts` and `run --replay`."""
+
+import os
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+import msgspec
+import polars as pl
+
+from pollwatch.progress import progress
+from pollwatch.race import Race
+from pollwatch.store.author_key import author_key
+from pollwatch.store.db import Store
+from pollwatch.store.posts import append_chunks
+from pollwatch.store.timeline import adopt_step, extend_span
+from pollwatch.store.windows import add_counts, refresh_windows
+from pollwatch.stream.batch import FROM_FILES, Batch
+from pollwatch.stream.enrich import Enricher
+from pollwatch.stream.ingest import store_posts, store_receipt
+from pollwatch.stream.rescore import reconcile
+from pollwatch.stream.spool import Spool
+from pollwatch.times import HOUR
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+_THREADS = min(4, os.cpu_count() or 1)
+
+
+@dataclass(frozen=True)
+class Imported:
+    posts: int
+    span: tuple[int, int] | None  # The hours that the files reach.
+
+
+def import_posts(
+    race: Race, store: Store, batches: Iterable[Batch], now: int, replay: bool = False
+) -> Imported:
+    """Store every batch or, if reading fails, none. A replay also leaves its hours to be scored."""
+    enrich = Enricher(race, author_key(store))
+    deleted_posts: list[int] = []
+    deleted_authors: list[int] = []
+    with tempfile.TemporaryFile(dir=store.folder) as file:
+        spool = Spool(file)
+        with progress("Reading posts") as advance:
+            for batch in on_all_cores(enrich, batches):
+                spool.add(batch)
+                deleted_posts += batch.deleted_posts
+                deleted_authors += batch.deleted_authors
+                advance(batch.posts)
+        span = (min(spool.activity), max(spool.activity) + HOUR) if spool.activity else None
+        whole = msgspec.structs.replace(
+            enrich(Batch(msgspec.structs.replace(FROM_FILES, played=span if replay else None))),
+            activity=tuple(spool.activity.values()),
+            deleted_posts=tuple(deleted_posts),
+            deleted_authors=tuple(deleted_authors),
+        )
+        with progress("Storing posts"), store.write() as db:
+            reconcile(race, store)
+            append_chunks(db, spool.chunks(), enrich.matching)
+            store_posts(db, race, whole)
+            store_receipt(db, whole, now)
+    with progress("Computing windows"), store.write() as db:
+        refresh_windows(db, race.names)
+    return Imported(spool.posts, span)
+
+
+def import_counts(race: Race, store: Store, counts: pl.DataFrame, step: int) -> None:
+    """Store ready-made series, whose rows each cover `step` seconds."""
+    times = counts["time"].to_numpy()
+    with store.write() as db:
+        reconcile(race, store)
+        adopt_step(db, race, step)
+        add_counts(db, counts)
+        extend_span(db, int(times.min()), int(times.max()) + step)
+        refresh_windows(db, race.names)
+
+
+def on_all_cores(work: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
+    """Like `map`, on threads, reading only a few items ahead so that memory stays bounded."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        running: deque[Future[B]] = deque()
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > _THREADS:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
