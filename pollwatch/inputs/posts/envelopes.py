@@ -1,0 +1,102 @@
+"""JSON records that wrap posts or are about them: X's pages and notices, Jetstream's events."""
+
+from datetime import datetime
+from typing import Any
+
+from pollwatch.inputs.posts.report import FileReport
+from pollwatch.times import DAY
+
+Record = dict[str, Any]
+
+# Where a page, a feed item or an archive entry keeps its posts.
+_WRAPPERS = ("data", "statuses", "tweets", "posts", "feed", "results", "items", "tweet", "post")
+_NOTICES = {"delete", "limit", "scrub_geo", "status_withheld", "warning", "errors", "meta"}
+MARKS = frozenset({*_WRAPPERS, *_NOTICES, "time_us", "referenced_tweets", "referenced_posts"})
+_POSTS = "app.bsky.feed.post"
+
+
+class BrokenRecordError(Exception):
+    """Its message is the cause."""
+
+
+def unwrap(record: Any, report: FileReport) -> list[Record]:
+    """The posts in a record. Deletions, and records that hold no post, go to the report."""
+    try:
+        posts = _unwrap(record, report)
+    except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
+        raise BrokenRecordError("the record is not laid out as a post") from None
+    report.ignored += not posts
+    return posts
+
+
+def _unwrap(record: Any, report: FileReport) -> list[Record]:
+    if isinstance(record, list):
+        return [post for item in record for post in _unwrap(item, report)]
+    if "time_us" in record and "did" in record:
+        return _jetstream(record, report)
+    if "id" in record or "text" in record:
+        return [_with_references(record, {})]
+    if "includes" in record and "data" in record:
+        return _x_page(record)
+    for name in _WRAPPERS:
+        if isinstance(record.get(name), dict | list):
+            return _unwrap(record[name], report)
+    if _NOTICES.isdisjoint(record.keys()):
+        return [record]
+    if status := record.get("delete", {}).get("status"):
+        report.deleted_ids.append(str(status.get("id_str") or status["id"]))
+    return []
+
+
+def _x_page(page: Record) -> list[Record]:
+    includes = page["includes"] or {}
+    originals = {post["id"]: post for post in includes.get("tweets") or includes.get("posts") or ()}
+    posts = page["data"] if isinstance(page["data"], list) else [page["data"]]
+    return [_with_references(post, originals) for post in posts]
+
+
+def _with_references(post: Record, originals: dict[str, Record]) -> Record:
+    """X API v2 lists what a post answers or repeats. Give those the names of v1.1."""
+    references = post.get("referenced_tweets") or post.get("referenced_posts")
+    for reference in references if isinstance(references, list) else ():
+        if reference["type"] == "replied_to":
+            post = post | {"in_reply_to_status_id": reference["id"]}
+        elif reference["type"] in ("retweeted", "reposted"):
+            original = originals.get(reference["id"], reference)
+            whole = original.get("note_tweet") or original.get("note_post") or original
+            post = post | {"retweeted_status": {"id": reference["id"], "text": whole.get("text")}}
+    return post
+
+
+def _jetstream(event: Record, report: FileReport) -> list[Record]:
+    did = event["did"]
+    if not isinstance(did, str):
+        raise TypeError
+    if (event.get("account") or {}).get("status") == "deleted":
+        report.deleted_authors.append(did)
+    commit = event.get("commit")
+    if not commit or commit["collection"] != _POSTS:
+        return []
+    address = f"at://{did}/{_POSTS}/{commit['rkey']}"
+    if commit["operation"] == "delete":
+        report.deleted_ids.append(address)
+    if commit["operation"] != "create":
+        return []
+    post, time = commit["record"], int(event["time_us"]) // 1_000_000
+    # A client may claim any time, so ours is when the post arrived. Old archives arrive too.
+    if _claimed_time(post, time) < time - DAY:
+        report.note(1, "left out as copied into Bluesky over a day after they were written")
+        return []
+    reply, lang = post.get("reply") is not None, post.get("langs")
+    return [
+        {"id": address, "created_at": time, "text": post["text"], "author_id": did}
+        | {"is_reply": reply, "lang": lang}
+    ]
+
+
+def _claimed_time(post: Record, default: int) -> float:
+    try:
+        claimed = datetime.fromisoformat(post["createdAt"])
+    except (KeyError, TypeError, ValueError):
+        return default
+    return claimed.timestamp() if claimed.tzinfo else default

@@ -1,0 +1,59 @@
+"""A post's whole text, as its author wrote it."""
+
+import codecs
+import html
+from collections.abc import Callable
+
+import polars as pl
+
+from pollwatch.inputs.posts.fields import Roles, first
+
+# Twitter escapes these three and nothing else. Some scrapers undo that and some do not.
+_ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">"}
+
+
+def texts(roles: Roles) -> pl.Series:
+    """Null where a record has no text field. A post with only a picture has an empty text."""
+    text = first(roles, "text", ["", "None", "NA"] if len(roles["text"]) > 1 else [])
+    assert text is not None
+    for column in roles["text"] if text.has_nulls() else ():
+        text = text.fill_null(column)
+    if (original := first(roles, "original_text")) is not None:
+        # A retweet's own text is cut at 140 characters.
+        text = (text.str.extract(r"^(RT @\w+: )").fill_null("") + original).fill_null(text)
+    if (author := first(roles, "original_author")) is not None:
+        text = text.zip_with(
+            text.str.starts_with("RT @") | author.is_null(), "RT @" + author + ": " + text
+        )
+    if "twarc" in roles:
+        text = text.str.replace_many({r"\n": "\n", r"\r": ""})
+    if text.str.starts_with("b'").any() or text.str.starts_with('b"').any():
+        text = _rewrite(text, text.str.contains(r"""^b(?:'.*'|".*")$"""), _from_python_bytes)
+    marked_up = text.str.starts_with("<p>")
+    if "warning" in roles:  # Only Mastodon has content warnings, and all its text is HTML.
+        marked_up = text.is_not_null()
+    text = _rewrite(text, marked_up, _from_html)
+    escaped = text.str.contains("&", literal=True) & ~marked_up
+    text = _rewrite(text, escaped, lambda cells: cells.str.replace_many(_ENTITIES))
+    if (warning := first(roles, "warning")) is not None:
+        text = (warning + "\n" + text).fill_null(text)
+    return text
+
+
+def _rewrite(
+    text: pl.Series, where: pl.Series, change: Callable[[pl.Series], pl.Series]
+) -> pl.Series:
+    rows = where.arg_true()
+    return text.clone().scatter(rows, change(text.gather(rows))) if len(rows) else text
+
+
+def _from_html(cells: pl.Series) -> pl.Series:
+    cells = cells.str.replace_all(r"<br ?/?>|</(?:p|li|blockquote|h\d)>", "\n")
+    cells = cells.str.replace_all(r"</?[a-zA-Z][^<>]*>", "").str.strip_chars()
+    return pl.Series([html.unescape(cell) for cell in cells], dtype=pl.String)
+
+
+def _from_python_bytes(cells: pl.Series) -> pl.Series:
+    r"""Many tweepy scripts write `text.encode()` to CSV, which leaves b'caf\xc3\xa9'."""
+    plain = (codecs.decode(cell[2:-1].encode(), "unicode_escape", "replace") for cell in cells)
+    return pl.Series([p.encode("latin-1", "replace").decode(errors="replace") for p in plain])
