@@ -15,13 +15,12 @@ from pollwatch.features.mentions import (
     Facts,
     candidate_code,
 )
+from pollwatch.features.stance import STANCE_THRESHOLD
 from pollwatch.tables import FEATURES, WINDOWS
-
-# A post is supportive above this stance, and opposing below its negative.
-LEANING = 0.25
 
 Values = NDArray[np.float64]  # By step, candidate and feature; NaN where there is no value.
 
+MAX_CELLS = 2**16 - 1  # Steps times candidates in one call of count_mentions.
 _POSTS, _SHARE = FEATURES.index("posts"), FEATURES.index("share")
 
 
@@ -40,7 +39,7 @@ def count_mentions(steps: Sequence[Facts], names: Sequence[str]) -> Values:
 
     author, stance, flags = (np.ascontiguousarray(facts[f]) for f in ("author", "stance", "flags"))
     scored = stance != UNSCORED
-    limit = round(LEANING * STANCE_STEPS)
+    limit = round(STANCE_THRESHOLD * STANCE_STEPS)
     groups = {"": np.ones_like(scored), "supportive": stance > limit}
     groups["opposing"] = scored & (stance < -limit)
     features = {
@@ -66,9 +65,6 @@ def _once_each(cell: NDArray[np.int64], author: NDArray[np.uint64]) -> NDArray[n
     first = np.ones(len(pairs), np.bool_)
     first[1:] = pairs[1:] != pairs[:-1]
     return (pairs[first] >> np.uint64(48)).astype(np.int64)
-
-
-MAX_CELLS = 2**16 - 1  # Steps times candidates in one call of count_mentions.
 
 
 def make_windows(

@@ -56,6 +56,8 @@ def _describe(detail: ErrorDetails) -> str:
             return f"{key} must be a list. Write [a, b] for values, or [[{key}]] for tables"
         case "too_short" | "string_too_short":
             return f"{key} is empty. Fill it in"
+        case "string_pattern_mismatch" if key.endswith("color"):
+            return f'{key} is not a colour. Write it as "#1a7fc1"'
         case "string_pattern_mismatch":
             return f"{key} holds a line break or a control character. Remove it"
         case "value_error":

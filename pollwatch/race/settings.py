@@ -11,7 +11,7 @@ from pollwatch.race.base import Name, Settings
 from pollwatch.race.forecast import ForecastSettings
 from pollwatch.race.polls import PollSettings
 from pollwatch.race.posts import PostSettings
-from pollwatch.race.sources import BlueskySettings, SourceSettings
+from pollwatch.race.sources import BlueskySettings, Sources
 from pollwatch.race.subscribers import Subscriber
 
 MAX_CANDIDATES = 200
@@ -22,6 +22,7 @@ class Candidate(Settings):
     aliases: tuple[Name, ...] = Field(default=(), min_length=1, max_length=200)
     exclude: tuple[Name, ...] = Field(default=(), max_length=200)
     poll_names: tuple[Name, ...] = ()
+    color: str | None = Field(default=None, pattern=r"^#[0-9a-fA-F]{6}$")
 
     @model_validator(mode="before")
     @classmethod
@@ -45,7 +46,7 @@ class Race(Settings):
     posts: PostSettings = Field(default_factory=PostSettings)
     polls: PollSettings = Field(default_factory=PollSettings)
     forecast: ForecastSettings = Field(default_factory=ForecastSettings)
-    sources: tuple[SourceSettings, ...] = Field(default_factory=lambda: (BlueskySettings(),))
+    sources: Sources = Field(default_factory=lambda: (BlueskySettings(),))
     subscribers: tuple[Subscriber, ...] = ()
 
     _folder: Path = PrivateAttr(default_factory=Path)

@@ -12,6 +12,16 @@ from pollwatch.store.db import Db
 from pollwatch.times import END_OF_TIME, HOUR, floor, iso
 
 Origin = Literal["live", "backtest"]
+PUBLIC_FIELDS = (
+    "id",
+    "time",
+    "kind",
+    "candidate",
+    "direction",
+    "probability",
+    "outcome",
+    "summary",
+)
 
 
 class Alert(msgspec.Struct, frozen=True):
@@ -30,8 +40,7 @@ class Alert(msgspec.Struct, frozen=True):
 
 def public_fields(alert: Alert) -> dict[str, Any]:
     """An alert as exports and webhooks give it."""
-    fields = ("id", "time", "kind", "candidate", "direction", "probability", "outcome", "summary")
-    return {name: getattr(alert, name) for name in fields} | {"time": iso(alert.time)}
+    return {name: getattr(alert, name) for name in PUBLIC_FIELDS} | {"time": iso(alert.time)}
 
 
 def alert_id(race: str, kind: Kind, subject: str, direction: str, onset: int) -> str:

@@ -74,8 +74,8 @@ def drop_old_text(db: Db, before: int) -> None:
 
 def stale_hours(db: Db, matching: int) -> list[int]:
     """The hours that hold posts scored with other aliases or another stance model."""
-    query = "SELECT hour FROM chunks WHERE matching < ? UNION SELECT hour FROM chunks WHERE matching > ?"
-    return [hour for (hour,) in db.execute(query, (matching, matching))]
+    query = "SELECT DISTINCT hour FROM chunks WHERE matching < ?1 OR matching > ?1"
+    return [hour for (hour,) in db.execute(query, (matching,))]
 
 
 def replace_hour(db: Db, hour: int, chunk: Chunk, matching: int) -> None:

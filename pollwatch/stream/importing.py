@@ -1,16 +1,19 @@
 """Adding history from files: `import`, `import-counts` and `run --replay`."""
 
+import logging
 import os
 import tempfile
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
-import msgspec
 import polars as pl
+from msgspec.structs import replace
 
+from pollwatch.inputs.posts import Report, post_files, read_posts
 from pollwatch.progress import progress
 from pollwatch.race import Race
 from pollwatch.store.author_key import author_key
@@ -18,12 +21,14 @@ from pollwatch.store.db import Store
 from pollwatch.store.posts import append_chunks
 from pollwatch.store.timeline import adopt_step, extend_span
 from pollwatch.store.windows import add_counts, refresh_windows
-from pollwatch.stream.batch import FROM_FILES, Batch
+from pollwatch.stream.batch import FROM_FILES, Batch, Mentions
 from pollwatch.stream.enrich import Enricher
 from pollwatch.stream.ingest import store_posts, store_receipt
 from pollwatch.stream.rescore import reconcile
 from pollwatch.stream.spool import Spool
 from pollwatch.times import HOUR
+
+log = logging.getLogger(__name__)
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -34,7 +39,26 @@ _THREADS = min(4, os.cpu_count() or 1)
 @dataclass(frozen=True)
 class Imported:
     posts: int
+    mentions: int
     span: tuple[int, int] | None  # The hours that the files reach.
+
+
+def import_files(
+    race: Race, store: Store, paths: Sequence[Path], now: int, replay: bool = False
+) -> Imported:
+    return import_posts(race, store, file_batches(race, paths), now, replay)
+
+
+def file_batches(race: Race, paths: Sequence[Path]) -> Iterator[Batch]:
+    """The posts in files, and last the deletions that the files record."""
+    report = Report()
+    size = sum(path.stat().st_size for path in post_files(paths) if path.is_file())
+    with progress("Reading posts", size or None) as advance:
+        for posts in read_posts(paths, race.posts, report, advance):
+            yield Batch(FROM_FILES, posts)
+    log.info("%s", report.describe())
+    deleted = tuple(report.deleted_ids), tuple(report.deleted_authors)
+    yield Batch(replace(FROM_FILES, deleted_posts=deleted[0], deleted_authors=deleted[1]))
 
 
 def import_posts(
@@ -46,15 +70,13 @@ def import_posts(
     deleted_authors: list[int] = []
     with tempfile.TemporaryFile(dir=store.folder) as file:
         spool = Spool(file)
-        with progress("Reading posts") as advance:
-            for batch in on_all_cores(enrich, batches):
-                spool.add(batch)
-                deleted_posts += batch.deleted_posts
-                deleted_authors += batch.deleted_authors
-                advance(batch.posts)
+        for batch in on_all_cores(enrich, batches):
+            spool.add(batch)
+            deleted_posts += batch.deleted_posts
+            deleted_authors += batch.deleted_authors
         span = (min(spool.activity), max(spool.activity) + HOUR) if spool.activity else None
-        whole = msgspec.structs.replace(
-            enrich(Batch(msgspec.structs.replace(FROM_FILES, played=span if replay else None))),
+        whole = Mentions(
+            replace(FROM_FILES, played=span if replay else None),
             activity=tuple(spool.activity.values()),
             deleted_posts=tuple(deleted_posts),
             deleted_authors=tuple(deleted_authors),
@@ -66,7 +88,7 @@ def import_posts(
             store_receipt(db, whole, now)
     with progress("Computing windows"), store.write() as db:
         refresh_windows(db, race.names)
-    return Imported(spool.posts, span)
+    return Imported(spool.posts, spool.mentions, span)
 
 
 def import_counts(race: Race, store: Store, counts: pl.DataFrame, step: int) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from pollwatch.features.coverage import Activity
-from pollwatch.features.mentions import Chunk
+from pollwatch.features.mentions import FACTS, Chunk
 from pollwatch.stream.batch import Mentions
 
 _LARGEST_CHUNK = 16 << 20
@@ -15,7 +15,7 @@ class Spool:
     """Gives chunks back by hour, so that shuffled input is stored as compactly as sorted input."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self.posts = 0
+        self.posts = self.mentions = 0
         self.activity: dict[int, Activity] = {}
         self._file = file
         self._places: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
@@ -29,6 +29,7 @@ class Spool:
             )
         offset = self._file.tell()
         for chunk in batch.chunks:
+            self.mentions += len(chunk.facts) // FACTS.itemsize
             self._places[chunk.hour].append((offset, len(chunk.facts), len(chunk.records)))
             offset += self._file.write(chunk.facts) + self._file.write(chunk.records)
 

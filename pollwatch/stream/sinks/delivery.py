@@ -3,14 +3,16 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from functools import partial
 from typing import Protocol
 
 from pollwatch.errors import PollwatchError
 from pollwatch.store import outbox
 from pollwatch.store.alerts import Alert, find_alert
 from pollwatch.store.db import Store
+from pollwatch.stream.threads import in_background
 
 log = logging.getLogger(__name__)
 
@@ -54,23 +56,9 @@ def deliver_due(store: Store, sink: Sink, now: int) -> bool:
     return True
 
 
-@contextmanager
-def delivering(store: Store, sinks: Sequence[Sink]) -> Iterator[None]:
+def delivering(store: Store, sinks: Sequence[Sink]) -> AbstractContextManager[None]:
     """Deliver in the background, with a thread for each sink so that a dead one delays no other."""
-    stop = threading.Event()
-    threads = [
-        threading.Thread(target=_keep_delivering, args=(store, sink, stop), daemon=True)
-        for sink in sinks
-    ]
-    for thread in threads:
-        thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        give_up = time.monotonic() + 2
-        for thread in threads:
-            thread.join(max(0, give_up - time.monotonic()))
+    return in_background({sink.name: partial(_keep_delivering, store, sink) for sink in sinks})
 
 
 def _keep_delivering(store: Store, sink: Sink, stop: threading.Event) -> None:

@@ -42,7 +42,7 @@ class _SubscriberSink:
 
 
 def subscriber_sinks(race: Race) -> list[Sink]:
-    """A sink for each subscriber. A missing or unusable address is an error now, not at an alert."""
+    """A sink for each subscriber. A missing or unusable address is an error at once."""
     return [
         _SubscriberSink(each, (_apprise_sender if each.url_env else _webhook_sender)(race, each))
         for each in race.subscribers
