@@ -20,7 +20,7 @@ from pollwatch.features.coverage import (
     infer_coverage,
 )
 from pollwatch.store.db import Db, get_state, set_state
-from pollwatch.store.timeline import mark_dirty, read_span
+from pollwatch.store.timeline import mark_dirty
 from pollwatch.times import DAY, HOUR, floor
 
 
@@ -108,9 +108,9 @@ def read_coverage(db: Db, hours: NDArray[np.int64], names: Sequence[str]) -> Cov
     return coverage
 
 
-def mark_unmatched(db: Db, name: str) -> None:
-    """Record that the hours read so far were not searched for this candidate."""
-    hours = range(*(read_span(db) or (0, 0)), HOUR)
+def mark_unmatched(db: Db, name: str, start: int, end: int) -> None:
+    """Record that a span's posts were not searched for this candidate."""
+    hours = range(start, end, HOUR)
     db.executemany(
         "INSERT OR IGNORE INTO unmatched VALUES (?, ?)", ((hour, name) for hour in hours)
     )

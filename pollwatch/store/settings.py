@@ -12,7 +12,10 @@ def matching_settings(race: Race) -> dict[str, Any]:
     model = race.posts.stance_model
     stat = (race.folder / model).stat() if model and (race.folder / model).exists() else None
     return {
-        "candidates": {c.name: [list(c.aliases), list(c.exclude)] for c in race.candidates},
+        "candidates": {
+            c.name: [[phrase.casefold() for phrase in rule] for rule in (c.aliases, c.exclude)]
+            for c in race.candidates
+        },
         "stance_model": [model, stat.st_size, stat.st_mtime_ns] if stat else model,
         "step": race.step,
         "version": __version__,

@@ -14,7 +14,7 @@ from pollwatch.store.coverage import mark_unmatched
 from pollwatch.store.db import Db, Store, get_state, set_state
 from pollwatch.store.posts import replace_hour, stale_hours, unpack_hour
 from pollwatch.store.settings import matching_settings
-from pollwatch.store.timeline import adopt_step, mark_dirty, rebuild_windows
+from pollwatch.store.timeline import adopt_step, mark_dirty, read_span, rebuild_windows
 from pollwatch.store.windows import refresh_windows
 from pollwatch.stream.enrich import Enricher
 
@@ -44,9 +44,12 @@ def reconcile(race: Race, store: Store) -> None:
 
 
 def _change_candidates(db: Db, before: dict[str, Any], after: dict[str, Any]) -> None:
+    start, end = read_span(db) or (0, 0)
+    left = get_state(db, "left_race", {}) | {name: end for name in before if name not in after}
+    set_state(db, "left_race", left)
     for name in _widened(before, after):
         if name not in before:
-            mark_unmatched(db, name)
+            mark_unmatched(db, name, left.get(name, start), end)
     rebuild_windows(db)
 
 
