@@ -33,7 +33,7 @@ def find_header(rows: Iterable[Sequence[str | None]], is_header: IsHeader) -> He
     fullest = Header(0, [], recognised=False)
     for number, row in zip(range(MAX_TITLE_ROWS + 1), rows, strict=False):
         names = [(cell or "").strip() for cell in row[:MAX_COLUMNS]]
-        if is_header([key(name) for name in names]) and _filled(names) > 1:
+        if _filled(names) > 1 and is_header([key(name) for name in names]):
             return Header(number, names)
         if _filled(names) > _filled(fullest.names):
             fullest = Header(number, names, recognised=False)
@@ -47,6 +47,8 @@ def find_text_header(text: str, is_header: IsHeader) -> Header:
     for separator in SEPARATORS:
         found = find_header((_cells(line, separator) for line in lines), is_header)
         headers.append(Header(found.row, found.names, separator, found.recognised))
+        if found.recognised:
+            del lines[found.row + 1 :]
     return min(headers, key=lambda h: (not h.recognised, h.recognised * h.row, -_filled(h.names)))
 
 

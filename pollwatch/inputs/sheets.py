@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from pollwatch.errors import PollwatchError
 from pollwatch.inputs.header import Header, IsHeader, find_header
-from pollwatch.inputs.streams import MAX_RATIO, MIB, RATIO_FROM_BYTES
+from pollwatch.inputs.streams import MIB, check_ratio
 
 MAX_WORKBOOK_BYTES = 256 * MIB  # Unpacked.
 MAX_CELLS = 20_000_000
@@ -75,15 +75,16 @@ def read_parquet(
         size = file.seek(0, io.SEEK_END)
         parquet = pq.ParquetFile(file, pre_buffer=False)
         groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
-        if sum(g.total_byte_size for g in groups) > max(RATIO_FROM_BYTES, MAX_RATIO * size):
-            raise PollwatchError(
-                f"{name}: the file unpacks to over {MAX_RATIO} times its size, which is the limit. "
-                "If it is real data, save it as CSV."
-            )
+        claimed = sum(group.total_byte_size + 16 * group.num_rows for group in groups)
         leaves = [parquet.schema.column(i).path for i in range(len(parquet.schema))]
-        columns = list(filter(wanted, leaves)) or leaves
+        columns = [leaf for leaf in leaves if wanted(leaf.partition(".list.")[0])] or leaves
+        # A text that is stored once may stand in every row, so it is shared until it is measured.
+        parquet = pq.ParquetFile(file, pre_buffer=False, read_dictionary=columns)
+        check_ratio(claimed, size, name)
         for batch in parquet.iter_batches(PARQUET_ROWS, columns=columns, use_threads=False):
-            yield _as_text(pl.DataFrame(batch))
+            cells = pl.DataFrame([text for column in _plain(batch) for text in _leaves(column)])
+            check_ratio(sum(int(c.str.len_bytes().cast(pl.Int64).sum()) for c in cells), size, name)
+            yield cells
     except (OSError, ValueError, pa.ArrowException, pl.exceptions.PolarsError) as error:
         cause = str(error).partition("\n")[0]
         raise PollwatchError(
@@ -91,8 +92,12 @@ def read_parquet(
         ) from None
 
 
-def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame([text for column in frame for text in _leaves(column)])
+def _plain(batch: pa.RecordBatch) -> Iterator[pl.Series]:
+    for name, column in zip(batch.schema.names, batch.columns, strict=True):
+        if isinstance(column, pa.DictionaryArray):
+            yield pl.Series(name, column.dictionary).gather(pl.Series(column.indices))
+        else:
+            yield pl.Series(column).alias(name)
 
 
 def _leaves(column: pl.Series) -> Iterator[pl.Series]:

@@ -84,12 +84,16 @@ class Stream:
                 f"{self.name}: the file is damaged or cut short ({error}). Get a whole copy."
             ) from None
         self._unpacked += len(block)
-        if self._unpacked > max(RATIO_FROM_BYTES, MAX_RATIO * self._stored.count):
-            raise PollwatchError(
-                f"{self.name}: the file unpacks to over {MAX_RATIO} times its size, which is the "
-                "limit. If it is real data, unpack it first."
-            )
+        check_ratio(self._unpacked, self._stored.count, self.name)
         return block
+
+
+def check_ratio(unpacked: int, stored: int, name: str) -> None:
+    if unpacked > max(RATIO_FROM_BYTES, MAX_RATIO * stored):
+        raise PollwatchError(
+            f"{name}: the file unpacks to over {MAX_RATIO} times its size, which is the limit. "
+            "If it is real data, give it as plain text."
+        )
 
 
 class _Counted(io.RawIOBase):

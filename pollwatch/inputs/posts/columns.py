@@ -13,22 +13,22 @@ from pollwatch.inputs.header import key, listed
 from pollwatch.race.posts import PostColumns
 
 _NAMES = {
-    "id": "tweet_id_str tweet_id status_id post_id id_str id rest_id",
+    "id": "tweet_id_str tweet_id status_id post_id id_str rest_id id",
     "uri": "uri",
     "link": "permalink permanent_link tweet_url tweet_link status_url twitterUrl link url",
     "time": """
         created_at tweet_created_at tweet_created record.createdAt created_utc datetime date_time
         timestamp_epochs timestamp_utc timestamp tweet_time tweet_timestamp tweet_datetime
-        date_created created_time created published_at publish_date published posted_at
-        creation_date time_utc date_utc utc indexedAt
+        date_created created_time created published_at publish_date posted_at creation_date
+        time_utc date_utc tweet_posted_time_utc epoch legacy.created_at indexedAt
     """,
     "date": "date datestamp tweet_date post_date created_date",
     "clock": "time",
     "zone": "timezone",
     "text": """
         note_tweet.text note_post.text extended_tweet.full_text full_text rawContent tweet_text
-        text tweet record.text content tweet_content post_text status_text renderedContent
-        original_text message body tweets post
+        embedded_text text tweet record.text content tweet_content post_text status_text
+        renderedContent legacy.full_text original_text message body tweets post
     """,
     "original_text": """
         retweeted_status.note_tweet.text retweeted_status.extended_tweet.full_text
@@ -38,8 +38,8 @@ _NAMES = {
     "original_author": "retweeted_username",
     "warning": "spoiler_text reblog.spoiler_text",
     "author_id": """
-        author_id user.id_str user.id author.did account.url account.id from_user_id
-        external_author_id
+        author_id user.id_str user.id author.did account.url account.id from_user_id_str
+        from_user_id legacy.user_id_str external_author_id
     """,
     "handle": """
         user.screen_name screen_name user.username author.username author.handle account.acct
@@ -59,8 +59,8 @@ _NAMES = {
     """,
     "conversation": "conversation_id",
     "lang": "lang language tweet_language record.langs langs",
-    # twarc-csv, the only tool with this column, writes a line break as a backslash and an n.
-    "twarc": "__twarc.version",
+    # twarc-csv, the only tool with these columns, writes a line break as a backslash and an n.
+    "twarc": "__twarc.version __twarc.retrieved_at referenced_tweets.quoted.id",
 }
 # Every role that a key of `[posts.columns]` stands in for.
 _REPLACES = {
@@ -72,7 +72,6 @@ _REPLACES = {
     "reply": ("reply", "replied_to", "conversation"),
     "lang": ("lang",),
 }
-ROLES = tuple(_NAMES)
 MAPPING_HINT = "Name it under [posts.columns] in race.toml"
 
 
@@ -81,10 +80,8 @@ class Columns:
 
     def __init__(self, mapping: PostColumns) -> None:
         self._mapped: dict[str, str] = mapping.model_dump(exclude_none=True)
-        names = {role: text.split() for role, text in _NAMES.items()}
-        self._standard = {role: list(dict.fromkeys(map(key, ns))) for role, ns in names.items()}
-        self.spellings = [*self._mapped.values(), *(n for ns in names.values() for n in ns)]
-        self._keys = set(map(key, self.spellings))
+        self._standard = {role: list(map(key, names.split())) for role, names in _NAMES.items()}
+        self._keys = set(map(key, self._mapped.values())).union(*self._standard.values())
         self._prefixes = {name[:i] for name in self._keys for i in range(1, len(name))}
 
     def wants(self, name: str) -> bool:

@@ -8,7 +8,7 @@ from pollwatch.inputs.header import Header
 from pollwatch.inputs.posts import scan
 from pollwatch.inputs.posts.columns import Columns
 from pollwatch.inputs.posts.report import FileReport
-from pollwatch.inputs.posts.rows import MAX_ROWS, Rows
+from pollwatch.inputs.posts.rows import MAX_ROWS, NO_ROWS, Rows
 from pollwatch.inputs.streams import MIB
 
 NOT_UTF8 = "the bytes are not UTF-8, as those of the first lines are"
@@ -37,6 +37,8 @@ class DelimitedSplitter:
         lines, spans = rows[:count, 0] + self.line, spans[:count]
         self.line += lines_used
         sound = self._sort_out(lines, rows[:count, 1])
+        if not sound.any():
+            return NO_ROWS, used
         if not sound.all():
             lines, spans = lines[sound], spans[sound]
         cells = pl.DataFrame([_column(n, block, spans[:, i]) for i, n in enumerate(self._names)])
@@ -57,11 +59,15 @@ class DelimitedSplitter:
 
     def _without_oddities(self, cells: pl.DataFrame, lines: pl.Series) -> Rows:
         """Leave out rows with bytes that are not text, and the headers of files joined together."""
-        undecoded = np.any([column.is_null().to_numpy() for column in cells], axis=0)
-        repeat = np.all([(c == c.name).fill_null(False).to_numpy() for c in cells[:, -2:]], axis=0)
-        self._report.put_aside(lines.filter(undecoded), NOT_UTF8)
-        keep = pl.Series(~undecoded & ~repeat)
-        return Rows(cells, lines) if keep.all() else Rows(cells.filter(keep), lines.filter(keep))
+        keep = None
+        last = cells.to_series(-1)
+        if (last == last.name).any():
+            keep = cells.select(pl.any_horizontal(c != c.name for c in cells)).to_series()
+        if any(column.has_nulls() for column in cells):
+            decoded = cells.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
+            self._report.put_aside(lines.filter(~decoded), NOT_UTF8)
+            keep = decoded if keep is None else decoded & keep
+        return Rows(cells, lines) if keep is None else Rows(cells.filter(keep), lines.filter(keep))
 
 
 def _column(name: str, block: scan.Bytes, spans: scan.Ints) -> pl.Series:
@@ -74,7 +80,7 @@ def _column(name: str, block: scan.Bytes, spans: scan.Ints) -> pl.Series:
     try:
         return cells.cast(pl.String)
     except pl.exceptions.PolarsError:
-        return pl.Series(name, map(_decoded, cells), pl.String)
+        return pl.Series(name, list(map(_decoded, cells)), pl.String)
 
 
 def _decoded(cell: bytes) -> str | None:

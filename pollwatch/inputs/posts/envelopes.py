@@ -11,12 +11,22 @@ Record = dict[str, Any]
 # Where a page, a feed item or an archive entry keeps its posts.
 _WRAPPERS = ("data", "statuses", "tweets", "posts", "feed", "results", "items", "tweet", "post")
 _NOTICES = {"delete", "limit", "scrub_geo", "status_withheld", "warning", "errors", "meta"}
-MARKS = frozenset({*_WRAPPERS, *_NOTICES, "time_us", "referenced_tweets", "referenced_posts"})
+_WITHOUT_POSTS = {*_NOTICES, "data", "includes", "__twarc"}
+_MARKS = {*_WRAPPERS, *_NOTICES, "time_us", "referenced_tweets", "referenced_posts"}
 _POSTS = "app.bsky.feed.post"
 
 
 class BrokenRecordError(Exception):
     """Its message is the cause."""
+
+
+def any_wrapped(records: list[Record]) -> bool:
+    """Whether `unwrap` might change any record. It is slow, and most files have no need of it."""
+    marks = _MARKS.intersection(set().union(*records))
+    # twint's "tweet" is its text, and an archive's is a whole post.
+    if marks == {"tweet"} and all(isinstance(record.get("tweet"), str) for record in records):
+        marks = set()
+    return bool(marks) or len(records) == 1
 
 
 def unwrap(record: Any, report: FileReport) -> list[Record]:
@@ -34,22 +44,31 @@ def _unwrap(record: Any, report: FileReport) -> list[Record]:
         return [post for item in record for post in _unwrap(item, report)]
     if "time_us" in record and "did" in record:
         return _jetstream(record, report)
+    if _is_by_column(record):
+        rows = next(iter(record.values()))
+        return [{name: cells.get(row) for name, cells in record.items()} for row in rows]
     if "id" in record or "text" in record:
         return [_with_references(record, {})]
-    if "includes" in record and "data" in record:
+    if record.get("includes") and record.get("data"):
         return _x_page(record)
     for name in _WRAPPERS:
         if isinstance(record.get(name), dict | list):
             return _unwrap(record[name], report)
-    if _NOTICES.isdisjoint(record.keys()):
+    if not record or not record.keys() <= _WITHOUT_POSTS:
         return [record]
     if status := record.get("delete", {}).get("status"):
         report.deleted_ids.append(str(status.get("id_str") or status["id"]))
     return []
 
 
+def _is_by_column(record: Record) -> bool:
+    """Whether this is a whole table, as pandas writes one by default."""
+    first = next(iter(record.values()), None)
+    return isinstance(first, dict) and 1 < len(record) < 200 and next(iter(first), "").isdigit()
+
+
 def _x_page(page: Record) -> list[Record]:
-    includes = page["includes"] or {}
+    includes = page["includes"]
     originals = {post["id"]: post for post in includes.get("tweets") or includes.get("posts") or ()}
     posts = page["data"] if isinstance(page["data"], list) else [page["data"]]
     return [_with_references(post, originals) for post in posts]

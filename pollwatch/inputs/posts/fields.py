@@ -10,6 +10,7 @@ Roles = dict[str, list[pl.Series]]
 
 _NO_VALUE = ["", "None", "none", "null", "NULL", "nan", "NaN", "NA", "N/A", "n/a", "#N/A", "<NA>"]
 _NO_REFERENCE = [*_NO_VALUE, "[]", "{}", "0", "0.0", "-1", "false", "False", "FALSE"]
+_LONGEST_BLANK = max(map(len, _NO_REFERENCE))
 _YES = ["true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero"]
 _NO_LANGUAGE = ["und", "zxx", "art", "qam", "qct", "qht", "qme", "qst", "unknown", "undefined"]
 _LANGUAGES = {
@@ -24,7 +25,8 @@ def first(roles: Roles, role: str, blanks: list[str] = _NO_VALUE) -> pl.Series |
     """In each row, the first of a role's columns that has a value."""
     found = None
     for column in roles.get(role, ()):
-        cells = without(column, column.is_in(blanks))
+        short = (column.str.len_bytes() <= _LONGEST_BLANK).any()
+        cells = without(column, column.is_in(blanks)) if short else column
         found = cells if found is None else found.fill_null(cells)
         if not found.has_nulls():
             break
@@ -34,11 +36,11 @@ def first(roles: Roles, role: str, blanks: list[str] = _NO_VALUE) -> pl.Series |
 def without(column: pl.Series, unwanted: pl.Series) -> pl.Series:
     if not unwanted.any():
         return column
-    return column.zip_with(~unwanted.fill_null(False), column.clear(1))
+    return column.zip_with(~unwanted.fill_null(False), pl.Series([None], dtype=column.dtype))
 
 
 def nulls(height: int) -> pl.Series:
-    return pl.Series(dtype=pl.String).clear(height)
+    return pl.Series([None], dtype=pl.String).new_from_index(0, height)
 
 
 def whole_ids(written: pl.Series) -> pl.Series:
@@ -46,12 +48,12 @@ def whole_ids(written: pl.Series) -> pl.Series:
     if written.cast(pl.UInt64, strict=False).null_count() > written.null_count():
         # An apostrophe, ="..." or a letter in front keeps an id safe from a spreadsheet.
         written = written.str.strip_chars().str.replace(
-            r"""^(?:['x]|="|ID:? ?|id:twitter\.com:)?(\d+)"?$|^(\d{1,15})[.,]0+$""", "$1$2"
+            r"""^(?:['"x]|="|ID:? ?|id:twitter\.com:)?(\d+)"?$|^(\d{1,15})[.,]0+$""", "$1$2"
         )
         written = without(written, written.str.contains(_FLOAT))
     # A spreadsheet keeps 15 digits. A few real ids end in zeros too, but never most of a file's.
     long = written.str.len_bytes() > 17
-    if 2 * (long & written.str.ends_with("000")).sum() > long.sum():
+    if long.any() and 2 * (long & written.str.ends_with("000")).sum() > long.sum():
         return without(written, written.str.contains(r"^\d{15}0{3,}$"))
     return written
 
@@ -102,7 +104,9 @@ def flag(roles: Roles, stated: str, reference: str, found: pl.Series) -> pl.Seri
 def in_anothers_thread(roles: Roles, ids: pl.Series) -> pl.Series:
     """twint's `reply_to` lists everyone a post names, so only the thread's id tells a reply."""
     threads = first(roles, "conversation", _NO_REFERENCE)
-    return ids != (nulls(len(ids)) if threads is None else whole_ids(threads))
+    if threads is None:
+        return pl.Series([False]).new_from_index(0, len(ids))
+    return ids.cast(pl.UInt64, strict=False) != whole_ids(threads).cast(pl.UInt64, strict=False)
 
 
 def languages(roles: Roles, height: int) -> pl.Series:

@@ -148,6 +148,6 @@ def read_tail(
         data = memoryview(file.read(text.splitter.limit + BLOCK_BYTES))
     rows, used = text.splitter.split(data, False)
     if not used and len(data) > text.splitter.limit:
-        raise too_long(read.name, text.splitter)
+        raise too_long(read.name, text.splitter.line, text.splitter.limit)
     posts = pl.concat([POSTS.to_frame(), *to_posts([rows], columns, settings, read)])
     return posts, offset + used, text.splitter.line

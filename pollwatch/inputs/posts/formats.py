@@ -3,7 +3,7 @@
 import codecs
 import io
 import re
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO
 
@@ -12,19 +12,20 @@ import polars as pl
 from pollwatch.errors import PollwatchError
 from pollwatch.inputs.header import find_text_header
 from pollwatch.inputs.posts.columns import Columns
+from pollwatch.inputs.posts.database import read_database
 from pollwatch.inputs.posts.delimited import DelimitedSplitter
-from pollwatch.inputs.posts.objects import JsonSplitter
+from pollwatch.inputs.posts.objects import JsonSplitter, is_one_to_a_line
 from pollwatch.inputs.posts.printed import PrintedSplitter, is_printed
 from pollwatch.inputs.posts.report import FileReport
-from pollwatch.inputs.posts.rows import MAX_ROWS, Rows, Splitter, too_long
+from pollwatch.inputs.posts.rows import MAX_ROWS, Rows, Splitter, take_rows
 from pollwatch.inputs.sheets import MAX_WORKBOOK_BYTES, read_parquet, read_workbook
 from pollwatch.inputs.streams import HEAD_BYTES, MIB, Stream, as_utf8, encoding_of
 
 BLOCK_BYTES = 8 * MIB
 
-# An array, also in the JavaScript of X's own archive, or an object that its first line leaves open.
-_DOCUMENT = re.compile(r"\s*(?:```\w*\s*)?(?:(?:window\.[\w.]+ *= *)?\[\s*[{\[\]]|\{\s*\n)")
-_JSON_LINE = re.compile(r'^[ \t]*\{\s*"', re.MULTILINE)
+# An array, also below comments or in the JavaScript of X's own archive.
+_ARRAY = re.compile(r"(?:\s*+(?:```|//|#)[^\n]*+)*+\s*+(?:window\.[\w.]+ *= *)?\[\s*+[{\[\]]")
+_OBJECT = re.compile(r'^[ \t]*+\{\s*+["}]', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,10 @@ def read_rows(
         columns.check(header.names, report.name)
         cells = pl.DataFrame(dict(zip(header.names, sheet[header.row + 1 :], strict=False)))
         yield from _numbered(cells.iter_slices(MAX_ROWS), header.row + 2, columns, report)
+    elif stream.kind == "sqlite":
+        yield from _numbered(read_database(file, report.name, columns), 1, columns, report)
     elif text := recognise(stream, columns, report):
-        yield from _split(text, text.plain(stream.blocks(BLOCK_BYTES)), report)
+        yield from _split(text, text.plain(stream.blocks(BLOCK_BYTES)), report.name)
 
 
 def _numbered(
@@ -75,33 +78,31 @@ def recognise(stream: Stream, columns: Columns, report: FileReport) -> Text | No
     decoded = codecs.getincrementaldecoder(encoding)("replace").decode(stream.head)
     head = decoded.removeprefix("\ufeff")
     start = 3 * (head != decoded)
-    if returns_only := head.count("\r") > 0 == head.count("\n") or _ends_lines_in_cr(head):
+    if returns_only := re.match(r"[^\r\n]*+\r++(?!\n)", head) is not None:
         head = head.replace("\r", "\n")
     if not head.strip() and len(stream.head) < HEAD_BYTES:
         return None
-    header = find_text_header(head, columns.is_header)
-    is_json = _DOCUMENT.match(head) or _JSON_LINE.match(head.lstrip())
-    splitter: Splitter
-    if is_json or (not header.recognised and _JSON_LINE.search(head)):
-        splitter = JsonSplitter(not _DOCUMENT.match(head), columns, report)
-    elif is_printed(head):
-        splitter = PrintedSplitter(report)
-    elif "\n" not in head.lstrip() and len(stream.head) == HEAD_BYTES:
+    if "\n" not in head and len(stream.head) == HEAD_BYTES and head.lstrip()[:1] not in "{[":
         raise PollwatchError(
             f"{report.name}, line 1: the header is over the limit of {HEAD_BYTES // 1024} KiB. "
             "Is this a file of posts?"
         )
-    else:
-        columns.check(header.names, report.name)
-        splitter = DelimitedSplitter(header, columns, report)
-        start += len(
-            "".join(re.findall(r"[^\r\n]*(?:\r*\n|\r|$)", head)[: header.row + 1]).encode()
-        )
-    return Text(splitter, start, encoding, returns_only)
+    splitter, header = _splitter(head, columns, report)
+    return Text(splitter, start + len(header.encode()), encoding, returns_only)
 
 
-def _ends_lines_in_cr(head: str) -> bool:
-    return re.match(r"[^\r\n]*\r+[^\r\n]", head) is not None
+def _splitter(head: str, columns: Columns, report: FileReport) -> tuple[Splitter, str]:
+    """What splits this file, and the text before its first record."""
+    if _ARRAY.match(head):
+        return JsonSplitter(False, columns, report), ""
+    if is_printed(head):
+        return PrintedSplitter(report), ""
+    header = None if _OBJECT.match(head.lstrip()) else find_text_header(head, columns.is_header)
+    if header is None or (not header.recognised and _OBJECT.search(head)):
+        return JsonSplitter(is_one_to_a_line(head.encode()), columns, report), ""
+    columns.check(header.names, report.name)
+    above = re.match(rf"(?:[^\r\n]*+(?:\r\n?|\n|$)){{{header.row + 1}}}", head)
+    return DelimitedSplitter(header, columns, report), above[0] if above else ""
 
 
 def _whole_lines(head: bytes) -> bytes:
@@ -111,25 +112,11 @@ def _whole_lines(head: bytes) -> bytes:
     return head[: max(head.rfind(b"\n"), head.rfind(b" ")) + 1] or head
 
 
-def _split(text: Text, blocks: Iterator[bytes], report: FileReport) -> Iterator[Rows]:
+def _split(text: Text, blocks: Iterator[bytes], name: str) -> Iterator[Rows]:
     rest, skip = memoryview(b""), text.start
     for block in blocks:
         data = b"".join([rest, block])
         rest, skip = memoryview(data)[skip:], max(skip - len(data), 0)
-        rest = yield from take_records(text.splitter, rest, False, report)
-    yield from take_records(text.splitter, memoryview(b"".join([rest, b"\n"])), True, report)
-
-
-def take_records(
-    splitter: Splitter, data: memoryview, final: bool, report: FileReport
-) -> Generator[Rows, None, memoryview]:
-    """Give the whole records in a block, and return the rest."""
-    while len(data):
-        rows, used = splitter.split(data, final)
-        data = data[used:]
-        yield rows
-        if not used and (final or len(data) > splitter.limit):
-            raise too_long(report.name, splitter)
-        if len(rows.lines) < MAX_ROWS // 2 and len(data) <= splitter.limit and not (final and used):
-            break
-    return data
+        rest = yield from take_rows(text.splitter, rest, False, name)
+    if len(rest):
+        yield from take_rows(text.splitter, memoryview(b"".join([rest, b"\n"])), True, name)

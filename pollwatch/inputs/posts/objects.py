@@ -12,15 +12,24 @@ import polars as pl
 
 from pollwatch.inputs.posts import scan
 from pollwatch.inputs.posts.columns import Columns
-from pollwatch.inputs.posts.envelopes import MARKS, BrokenRecordError, Record, unwrap
+from pollwatch.inputs.posts.envelopes import BrokenRecordError, Record, any_wrapped, unwrap
 from pollwatch.inputs.posts.report import FileReport
-from pollwatch.inputs.posts.rows import MAX_ROWS, Rows
+from pollwatch.inputs.posts.rows import MAX_ROWS, Rows, too_long
 from pollwatch.inputs.streams import MIB
 
 MAX_DEPTH = 100
 _NOT_JSON = "the record is not valid JSON"
 _NOTHING: Record = {}
 _decoder = msgspec.json.Decoder()
+
+
+def is_one_to_a_line(head: bytes) -> bool:
+    """Whether the first objects of a file each have a line to themselves."""
+    found = np.empty((2, 4), np.int64)
+    count, _, _ = scan.scan_objects(np.frombuffer(head, np.uint8), False, found)
+    if count == 0:
+        return not head.partition(b"\n")[2].startswith((b" ", b"\t"))
+    return b"\n" not in head[found[0, 0] : found[0, 1]] and len(set(found[:count, 2])) == count
 
 
 class JsonSplitter:
@@ -36,6 +45,8 @@ class JsonSplitter:
         found = found[:count]
         found[:, 2] += self.line
         self.line += lines
+        if len(long := found[found[:, 1] - found[:, 0] > self.limit]):
+            raise too_long(self._report.name, long[0, 2], self.limit)
         if final and count < MAX_ROWS and used < len(data):
             self._report.put_aside([self.line], "the file ends inside this record")
             used = len(data)
@@ -76,16 +87,10 @@ def _decode_record(text: memoryview) -> Any:
 
 def rows_of(records: list[Any], lines: Sequence[int], columns: Columns, report: FileReport) -> Rows:
     """The wanted fields of the posts in decoded records."""
-    if set(map(type, records)) != {dict} or _any_wrapped(records):
+    if set(map(type, records)) != {dict} or any_wrapped(records):
         records, lines = _unwrap_all(records, lines, report)
     cells = {column.name: column for column in _fields(records, "", columns)}
     return Rows(pl.DataFrame(cells), pl.Series(lines, dtype=pl.Int64))
-
-
-def _any_wrapped(records: list[Record]) -> bool:
-    marks = MARKS.intersection(set().union(*records))
-    # twint's "tweet" is its text, and an archive's is a whole post.
-    return any(set(map(type, _values(records, mark))) - {str, type(None)} for mark in marks)
 
 
 def _unwrap_all(
@@ -111,17 +116,13 @@ def _fields(records: list[Record], path: str, columns: Columns) -> Iterator[pl.S
         wanted, inside = columns.wants(name), columns.wants_inside(name)
         if not wanted and not inside:
             continue
-        values = _values(records, field)
+        values = list(map(dict.get, records, repeat(field)))
         types = set(map(type, values)) - {type(None)}
         if inside and dict in types:
             inner = [value if type(value) is dict else _NOTHING for value in values]
             yield from _fields(inner, f"{name}.", columns)
         if wanted and types - {dict}:
             yield _as_text(name, values, types)
-
-
-def _values(records: list[Record], field: str) -> list[Any]:
-    return list(map(dict.get, records, repeat(field)))
 
 
 def _as_text(name: str, values: list[Any], types: set[type]) -> pl.Series:

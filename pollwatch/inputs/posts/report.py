@@ -45,7 +45,7 @@ class FileReport:
             total = self.set_aside + self.posts + self.ignored
             raise PollwatchError(
                 f"{self.name}, line {self.lines[cause][0]}: {cause}. {self.set_aside:,} of the "
-                f"{total:,} records read are broken, so the file is refused. Fix or export it again."
+                f"{total:,} records read are broken, so the file is refused. Fix or remove them."
             )
 
     def describe(self) -> list[str]:

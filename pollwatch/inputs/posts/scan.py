@@ -12,7 +12,7 @@ from pollwatch.jit import kernel
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
 
-NEWLINE, RETURN, SPACE, QUOTE, BACKSLASH = b'\n\r "\\'
+NEWLINE, RETURN, TAB, SPACE, QUOTE, BACKSLASH = b'\n\r\t "\\'
 OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT = b"[]{}"
 UNFINISHED, BAD_QUOTES = -1, -2
 
@@ -22,7 +22,7 @@ def scan_rows(
     data: Bytes, separator: int, slots: Ints, needed: int, final: bool, limit: int, spans: Ints,
     rows: Ints,
 ) -> tuple[int, int, int]:  # fmt: skip
-    """Split a block that ends with a line break into rows of delimited cells.
+    """Split a block into rows of delimited cells.
 
     Cell i of a row goes to `spans[row, slots[i]]` as start, end and whether it is quoted. Each of
     `rows` is a line, counted from 0, and a number of cells or `BAD_QUOTES`. A row with fewer cells
@@ -70,12 +70,17 @@ def _row(
                 return end, at, seen, False
         else:
             while at < stop and data[np.uint64(at)] != separator and data[np.uint64(at)] != NEWLINE:
-                if not quoting and data[at] == QUOTE:
-                    seen += 1
                 at += 1
             end = at
-            while end > start and (data[end - 1] == RETURN or data[end - 1] == SPACE):
-                end -= 1
+        while end > start and (data[end - 1] == RETURN or data[end - 1] == SPACE):
+            end -= 1
+        while start < end and data[start] == SPACE:
+            start += 1
+        if not quoting:
+            for inner in range(start, end):
+                seen += data[inner] == QUOTE
+            if end - start > 1 and data[start] == QUOTE and data[end - 1] == QUOTE:
+                start, end = start + 1, end - 1
         if at >= stop:
             break
         if cells < len(slots) and slots[cells] >= 0:
@@ -109,8 +114,10 @@ def _quoted(data: Bytes, at: int, stop: int, separator: int) -> tuple[int, int, 
         elif data[after] == QUOTE:
             after += 1
         else:
-            while after < stop - 1 and (data[after] == SPACE or data[after] == RETURN):
+            while after < stop and (data[after] == SPACE or data[after] == RETURN):
                 after += 1
+            if after == stop:
+                return UNFINISHED, at, breaks
             if data[after] == separator or data[after] == NEWLINE:
                 return at, after, breaks
             lone = True
@@ -143,19 +150,20 @@ def gather(data: Bytes, spans: Ints, text: Bytes, offsets: Ints) -> None:
 
 @kernel()
 def scan_objects(data: Bytes, by_line: bool, records: Ints) -> tuple[int, int, int]:
-    """Split a block that ends with a line break into JSON records, without checking them.
+    """Split a block into JSON records, without checking them.
 
     A record is a line or, if not `by_line`, an outermost object, wherever it stands. Each of
     `records` is a start, an end, a line counted from 0, and a depth of nesting. Gives the number
     of records, and the bytes and lines used.
     """
-    count, at, line = 0, 0, 0
+    count, at, line, margin = 0, 0, 0, 0
     while at < len(data) and count < len(records):
+        if data[at] == NEWLINE:
+            line, margin = line + 1, _margin(data, at + 1)
         if data[at] <= SPACE or (not by_line and data[at] != OPEN_OBJECT):
-            line += data[at] == NEWLINE
             at += 1
             continue
-        end, breaks, depth = _object(data, at, by_line)
+        end, breaks, depth = _object(data, at, by_line, margin)
         if end == UNFINISHED:
             break
         record = records[count]
@@ -165,8 +173,17 @@ def scan_objects(data: Bytes, by_line: bool, records: Ints) -> tuple[int, int, i
 
 
 @kernel()
-def _object(data: Bytes, at: int, by_line: bool) -> tuple[int, int, int]:
-    breaks, depth, deepest = 0, 0, 0
+def _margin(data: Bytes, start: int) -> int:
+    at = start
+    while at < len(data) and (data[at] == SPACE or data[at] == TAB):
+        at += 1
+    return at - start
+
+
+@kernel()
+def _object(data: Bytes, at: int, by_line: bool, margin: int) -> tuple[int, int, int]:
+    """A record's end, line breaks and depth. One left open ends where another starts under it."""
+    breaks, depth, deepest, indented = 0, 0, 0, True
     while at < len(data):
         byte = data[np.uint64(at)]
         at += 1
@@ -183,6 +200,11 @@ def _object(data: Bytes, at: int, by_line: bool) -> tuple[int, int, int]:
         elif byte == NEWLINE:
             if by_line:
                 return at - 1, 0, deepest
+            indent = _margin(data, at)
+            if indent <= margin and at + indent < len(data):
+                indented = indented and data[at + indent] != QUOTE
+                if indented and data[at + indent] == OPEN_OBJECT:
+                    return at - 1, breaks, deepest
             breaks += 1
         elif byte == OPEN_OBJECT or byte == OPEN_ARRAY:  # noqa: SIM109
             depth += 1

@@ -27,13 +27,12 @@ def texts(roles: Roles) -> pl.Series:
         )
     if "twarc" in roles:
         text = text.str.replace_many({r"\n": "\n", r"\r": ""})
-    if text.str.starts_with("b'").any() or text.str.starts_with('b"').any():
-        text = _rewrite(text, text.str.contains(r"""^b(?:'.*'|".*")$"""), _from_python_bytes)
+    text = _rewrite(text, text.str.contains(r"""^b(?:'.*'|".*")$"""), _from_python_bytes)
     marked_up = text.str.starts_with("<p>")
     if "warning" in roles:  # Only Mastodon has content warnings, and all its text is HTML.
         marked_up = text.is_not_null()
     text = _rewrite(text, marked_up, _from_html)
-    escaped = text.str.contains("&", literal=True) & ~marked_up
+    escaped = text.str.contains("&(?:amp|lt|gt);") & ~marked_up
     text = _rewrite(text, escaped, lambda cells: cells.str.replace_many(_ENTITIES))
     if (warning := first(roles, "warning")) is not None:
         text = (warning + "\n" + text).fill_null(text)
