@@ -1,0 +1,1 @@
+"""Poll files, long or wide, as questions."""

@@ -1,0 +1,64 @@
+"""The default poll average: a robust random walk with house effects."""
+
+import numpy as np
+
+from pollwatch.models import poll_kernels as kernels
+from pollwatch.models.poll_series import Z90, Floats, Hindsight, History, Series
+
+Q = dict(house=3.0, grade=0.0, eg=0.0, pw=0.5)
+
+
+def to_scale(share: Floats) -> Floats:
+    """The arcsine scale, on which a sample's noise is the same at any level of support.
+
+    One unit is one point at 50%, and less toward either end, so no band leaves 0 to 100.
+    """
+    return 100 * np.arcsin(np.sqrt(np.clip(share, 0.2, 99.8) / 100))
+
+
+def to_share(value: Floats) -> Floats:
+    return 100 * np.sin(np.clip(value / 100, 0, np.pi / 2)) ** 2
+
+
+def hindsight(series: Series, last: int) -> Hindsight:
+    """The curve through all the polls, up to day `last`."""
+    polls, days = _polls(series), last - series.day[0] + 1
+    fit = kernels.start_fit(polls, days)
+    kernels.improve(polls, fit, np.arange(len(polls.day)), days - 1, kernels.SWEEPS)
+    margin, level = Z90 * np.sqrt(fit.level_var), fit.level[polls.day]
+    noise = polls.sampling + fit.variances[1] * polls.excess
+    return Hindsight(
+        *(to_share(fit.level + side * margin) for side in (0, -1, 1)),
+        weight=polls.weight * np.minimum(fit.trust, 1) / noise,
+        effect=to_share(level + fit.effect) - to_share(level),
+        effect_sd=np.sqrt(fit.effect_var) * _slope(level),
+    )
+
+
+def history(series: Series, last: int) -> History:
+    polls, days = _polls(series), last - series.day[0] + 1
+    eve = series.start - series.day[0] - 1
+    (level, var), (base, effect, miss) = kernels.follow(polls, kernels.start_fit(polls, days), eve)
+    expected = (to_share(base + effect + side * Z90 * np.sqrt(miss)) for side in (0, -1, 1))
+    return History(to_share(level), np.sqrt(var) * _slope(level), *expected)
+
+
+def _slope(value: Floats) -> Floats:
+    """Points of support in one unit of the scale."""
+    return np.abs(np.sin(value / 50))
+
+
+def _polls(series: Series) -> kernels.Polls:
+    value = to_scale(series.share)
+    rounding = 1 / 12 / _slope(value) ** 2
+    grade = np.nan_to_num(series.grade, nan=6.0) - 5
+    return kernels.Polls(
+        day=series.day - series.day[0],
+        published=series.published - series.day[0],
+        house=np.unique(series.house, return_inverse=True)[1],
+        value=value,
+        sampling=2500 / series.sample_size + rounding,
+        excess=np.exp(Q["eg"] * grade),
+        lean=Q["house"] * np.exp(Q["grade"] * grade) * np.where(series.partisan, 4, 1),
+        weight=series.fresh * np.where(series.partisan, Q["pw"], 1),
+    )

@@ -1,0 +1,71 @@
+"""Every candidate's curves as one table, from the day they join the polls until they leave."""
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from pollwatch.models.poll_series import Hindsight, History, Ints, Series
+from pollwatch.offline.poll_tables import by_candidate
+from pollwatch.store.polls import AVERAGE
+
+# A candidate has left once this many days and this many polls have passed without them.
+GONE_DAYS, GONE_POLLS = 21, 5
+
+Smooth = Callable[[Series, int], Hindsight]
+Follow = Callable[[Series, int], History]
+
+
+def curves(
+    polls: pl.DataFrame, smooth: Smooth, follow: Follow | None = None
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The average up to the latest publication, and the used polls with their weights and effects."""
+    news = _publications(polls)
+    averages, weighted = [pl.DataFrame(schema=AVERAGE)], []
+    for name, rows, series in by_candidate(polls):
+        fit = smooth(series, news[-1])
+        history = follow(series, news[-1]) if follow else None
+        averages.append(_average(name, series, news, fit, history))
+        figures = {
+            "weight": fit.weight / fit.weight.max(),
+            "effect": fit.effect,
+            "sd": fit.effect_sd,
+        }
+        weighted.append(rows.with_columns(**{k: pl.lit(v, pl.Float64) for k, v in figures.items()}))
+    nothing = polls.clear().with_columns(**dict.fromkeys(("weight", "effect", "sd"), pl.lit(0.0)))
+    return pl.concat(averages).sort("date", "candidate"), pl.concat([nothing, *weighted])
+
+
+def _publications(polls: pl.DataFrame) -> Ints:
+    used = polls.filter(pl.col("left_out").is_null()).unique("question")
+    return np.sort(used["published"].to_numpy().astype(np.int64))
+
+
+def _average(
+    name: str, series: Series, news: Ints, fit: Hindsight, history: History | None
+) -> pl.DataFrame:
+    days = np.arange(series.day[0], news[-1] + 1)
+    age, running = _standing(np.sort(series.published), news, days)
+    unknown = np.full(len(days), np.nan)
+    columns = {
+        "estimate": fit.estimate,
+        "low": fit.low,
+        "high": fit.high,
+        "as_known": np.where(running, history.as_known if history else unknown, np.nan),
+        "as_known_sd": np.where(running, history.sd if history else unknown, np.nan),
+        "poll_age": np.where(running, age, np.nan),
+    }
+    frame = pl.DataFrame(
+        {key: values.round(3) for key, values in columns.items()}, nan_to_null=True
+    )
+    frame = frame.with_columns(date=pl.Series(days), candidate=pl.lit(name))
+    return frame.filter(running | (days <= series.day[-1])).select(AVERAGE.names()).cast(AVERAGE)
+
+
+def _standing(own: Ints, news: Ints, days: Ints) -> tuple[Ints, NDArray[np.bool_]]:
+    """On each day, the age of the candidate's latest poll, and whether they are still polled."""
+    latest = own[np.maximum(np.searchsorted(own, days, "right") - 1, 0)]
+    missed = np.searchsorted(news, days, "right") - np.searchsorted(news, latest, "right")
+    age = days - latest
+    return age, (age >= 0) & ((age < GONE_DAYS) | (missed < GONE_POLLS))
