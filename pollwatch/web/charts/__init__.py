@@ -1,0 +1,1 @@
+"""Charts as SVG that stretches to any width, so that none is laid out in the browser."""

@@ -1,0 +1,78 @@
+"""Addresses within the page, and the span of time that one asks for."""
+
+from dataclasses import asdict, dataclass
+from datetime import date
+from typing import Literal, NamedTuple
+from urllib.parse import quote, urlencode
+
+from pollwatch.race.subscribers import Kind
+from pollwatch.times import DAY, HOUR, ceil, floor, midnight
+
+Range = Literal["7d", "30d", "90d", "1y"]
+RANGES: dict[Range, tuple[str, int]] = {
+    "7d": ("7 days", 7 * DAY),
+    "30d": ("30 days", 30 * DAY),
+    "90d": ("90 days", 90 * DAY),
+    "1y": ("Year", 365 * DAY),
+}
+PATHS = {
+    "overview": "/",
+    "candidate": "/candidate",
+    "alerts": "/alerts",
+    "alert": "/alerts/{id}",
+    "record": "/record",
+    "polls": "/polls",
+    "health": "/health",
+}
+TIMED_VIEWS = ("overview", "candidate", "alerts", "polls")
+_MOST_STEPS = 750  # About one for each pixel of a wide chart.
+
+
+@dataclass(frozen=True)
+class Place:
+    """A view, and what it is asked to show."""
+
+    view: str
+    id: str | None = None
+    origin: Literal["backtest"] | None = None
+    name: str | None = None
+    kind: Kind | None = None
+    range: Range | None = None
+    start: date | None = None
+    end: date | None = None  # The last day shown.
+    page: int | None = None
+
+    @property
+    def address(self) -> str:
+        query = {key: value for key, value in asdict(self).items() if value is not None}
+        path = PATHS[query.pop("view")].format(id=quote(query.pop("id", ""), safe=""))
+        return f"{path}?{urlencode(query)}" if query else path
+
+
+class Period(NamedTuple):
+    start: int
+    end: int
+
+    def __bool__(self) -> bool:
+        return self.start < self.end
+
+    def within(self, other: tuple[int, int] | None) -> "Period":
+        start, end = other or (0, 0)
+        return Period(max(self.start, start), min(self.end, end))
+
+    def steps(self, step: int) -> range:
+        return range(floor(self.start, step), ceil(self.end, step), step)
+
+    def grid(self, finest: int) -> range:
+        """Hours, days or weeks: the finest that a chart has room for."""
+        sizes = (size for size in (HOUR, DAY) if size >= finest)
+        room = (size for size in sizes if (self.end - self.start) / size <= _MOST_STEPS)
+        return self.steps(next(room, 7 * DAY))
+
+
+def pick_period(place: Place, extent: Period) -> Period:
+    """A range counts back from the end of the data, so that an old race opens on something."""
+    end = midnight(place.end) + DAY if place.end else extent.end
+    if place.range:
+        return Period(end - RANGES[place.range][1], end).within(extent)
+    return Period(midnight(place.start) if place.start else extent.start, end).within(extent)

@@ -1,0 +1,53 @@
+"""The page as one file: every view that a link leads to, with the styles, scripts and tables."""
+
+import base64
+import gzip
+import hashlib
+import time
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+
+from markupsafe import Markup
+
+from pollwatch.race import Race
+from pollwatch.store.db import Store
+from pollwatch.store.exports import EXPORTS, export_table, to_csv
+from pollwatch.web.page import Page, Snapshot
+from pollwatch.web.places import Place
+from pollwatch.web.render import STYLES, read_static, render_view, templates
+
+
+def write_report(race: Race, store: Store, path: Path) -> None:
+    """Write the report from one snapshot, so that its views agree while `run` is running."""
+    script = read_static("readout.js") + read_static("report.js")
+    style = "".join(map(read_static, STYLES))
+    with store.read() as db:
+        data = Snapshot(race, store, db, int(time.time()))
+        (_, title, view), *others = _every_view(data)
+        tables = {f"{name}.csv": _packed(to_csv(export_table(db, name))) for name in EXPORTS}
+    html = templates.get_template("report.html").render(
+        title=title,
+        view=view,
+        others=others,
+        tables=tables,
+        script=Markup(script),
+        style=Markup(style),
+        digest=lambda text: base64.b64encode(hashlib.sha256(text.encode()).digest()).decode(),
+    )
+    path.write_bytes(html.encode())
+
+
+def _packed(text: str) -> str:
+    return base64.b64encode(gzip.compress(text.encode(), compresslevel=3, mtime=0)).decode()
+
+
+def _every_view(data: Snapshot) -> Iterator[tuple[str, str, Markup]]:
+    """Each view's address, title and HTML, found by following links from the overview."""
+    waiting = deque([Place("overview")])
+    seen = set(waiting)
+    while waiting:
+        page = Page(data, waiting.popleft(), offline=True)
+        yield page.place.address, *render_view(page)
+        waiting += [place for place in dict.fromkeys(page.linked) if place not in seen]
+        seen.update(page.linked)

@@ -1,0 +1,80 @@
+"""The store's tables as the evenly spaced series that charts draw."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from pollwatch.race.polls import Method
+from pollwatch.store.db import Db
+from pollwatch.store.frames import select
+from pollwatch.store.polls import read_average
+from pollwatch.times import DAY, date_of
+from pollwatch.web.charts.axes import Values
+from pollwatch.web.charts.chart import Shade
+from pollwatch.web.charts.paths import runs
+from pollwatch.web.places import Period
+
+
+def timed(table: pl.DataFrame) -> pl.DataFrame:
+    """Add the `time` at which each row's `date` begins."""
+    return table.with_columns(time=pl.col("date").cast(pl.Int64) * DAY)
+
+
+def on_grid(table: pl.DataFrame, column: str, grid: range) -> Values:
+    """A column's mean in each step. A step with no value is a gap."""
+    values = table[column].cast(pl.Float64).to_numpy()
+    steps = (table["time"].to_numpy() - grid.start) // grid.step
+    known = np.isfinite(values) & (steps >= 0) & (steps < len(grid))
+    sums, counts = (np.bincount(steps[known], w, len(grid)) for w in (values[known], None))
+    return np.divide(sums, counts, out=np.full(len(grid), np.nan), where=counts > 0)
+
+
+def read_curves(db: Db, period: Period, method: Method | None = None) -> pl.DataFrame:
+    last = date_of(period.end - 1)
+    return timed(read_average(db, method, date_of(period.start), last))
+
+
+def read_last_week(db: Db, end: int) -> pl.DataFrame:
+    """Each candidate's average on the day that ends at `end`, with its `change` in 7 days."""
+    week = read_curves(db, Period(end - 8 * DAY, end))
+    last = date_of(end - 1)
+    before = week.filter(date=last - timedelta(7)).select("candidate", before="estimate")
+    latest = week.filter(date=last).join(before, on="candidate", how="left")
+    return latest.with_columns(change=pl.col("estimate") - pl.col("before"))
+
+
+def read_shares(db: Db, grid: range, names: Sequence[str]) -> Values:
+    """Percent of all candidates' posts, by candidate and step, over the windows that have one."""
+    schema = {"time": pl.Int64, "candidate": pl.String, "posts": pl.Int64}
+    # Summed in SQLite: fetching a year of hourly rows would take most of a view's time.
+    rest = (
+        "FROM (SELECT time - (time - ?1) % ?3 AS time, candidate, sum(posts) AS posts FROM windows "
+        "WHERE time >= ?1 AND time < ?2 AND share IS NOT NULL GROUP BY 1, 2)"
+    )
+    sums = select(db, schema, rest, (grid.start, grid.stop, grid.step))
+    posts = np.array([on_grid(sums.filter(candidate=name), "posts", grid) for name in names])
+    with np.errstate(invalid="ignore"):
+        return np.asarray(100 * posts / np.nansum(posts, axis=0))
+
+
+def read_gaps(db: Db, steps: range, names: Sequence[str]) -> dict[str, NDArray[np.bool_]]:
+    """Which steps are "missing" for all these candidates, and which are otherwise "partial"."""
+    rows = db.execute(
+        "SELECT time, sum(coverage = 'missing') FROM windows WHERE time >= ? AND time < ? "
+        f"AND coverage != 'complete' AND candidate IN ({', '.join('?' * len(names))}) GROUP BY 1",
+        (steps.start, steps.stop, *names),
+    )
+    missing, partial = np.zeros((2, len(steps)), np.bool_)
+    for time, count in rows:
+        (missing if count == len(names) else partial)[steps.index(time)] = True
+    return {"missing": missing, "partial": partial}
+
+
+def gap_shades(db: Db, steps: range, names: Sequence[str]) -> list[Shade]:
+    return [
+        Shade(kind, [(steps[run].start, steps[run].stop) for run in runs(chosen)])
+        for kind, chosen in read_gaps(db, steps, names).items()
+    ]

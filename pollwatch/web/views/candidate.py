@@ -1,0 +1,119 @@
+"""One candidate: the average three ways, the forecasts, and every feature."""
+
+from typing import Any, get_args
+
+from pollwatch.race.polls import Method
+from pollwatch.store.alerts import Alert, Origin
+from pollwatch.store.forecasts import read_forecasts
+from pollwatch.store.polls import read_method
+from pollwatch.store.windows import read_windows
+from pollwatch.tables import FEATURES
+from pollwatch.times import DAY
+from pollwatch.web import words
+from pollwatch.web.charts.axes import time_axis
+from pollwatch.web.charts.chart import Chart, Line
+from pollwatch.web.charts.looks import DOWN, INK, UP
+from pollwatch.web.page import NotFound, Page
+from pollwatch.web.places import Period
+from pollwatch.web.series import gap_shades, on_grid, read_curves
+from pollwatch.web.views.parts import alert_pins, average_line, feature_chart, poll_dots
+
+
+def candidate(page: Page) -> dict[str, Any]:
+    name = page.place.name or ""
+    if name not in page.data.standings:
+        raise NotFound(f'This race has no candidate named "{name}".')
+    alerts = [alert for alert in page.alerts if alert.candidate == name]
+    values = {"title": name, "name": name, "alerts": alerts}
+    if not page.period:
+        return values | dict.fromkeys(("average", "methods", "history", "features"))
+    return values | {
+        "average": _average_chart(page, name, alerts),
+        "methods": _methods_chart(page, name),
+        "history": _history_chart(page, name, alerts),
+        "features": _feature_charts(page, name),
+    }
+
+
+def _average_chart(page: Page, name: str, alerts: list[Alert]) -> Chart | None:
+    data, days = page.data, page.period.steps(DAY)
+    curve = read_curves(data.db, page.period).filter(candidate=name)
+    if curve.is_empty():
+        return None
+    lines = [
+        average_line("Hindsight", curve, days, data.look(name)),
+        Line("As known", on_grid(curve, "as_known", days), INK, "dashed"),
+    ]
+    return Chart(
+        f"The poll average of {name}, in hindsight and as known at the time",
+        time_axis(*page.period),
+        days,
+        lines,
+        [poll_dots(data, page.period, name)],
+        pins=alert_pins(page, alerts),
+        unit="%",
+    )
+
+
+def _methods_chart(page: Page, name: str) -> Chart | None:
+    data, days = page.data, page.period.steps(DAY)
+    lines = []
+    for method in get_args(Method):
+        curve = read_curves(data.db, page.period, method).filter(candidate=name)
+        if curve.is_empty():
+            return None
+        label, values = words.METHODS[method], on_grid(curve, "estimate", days)
+        chosen = method == read_method(data.db)
+        lines.append(
+            Line(label, values, data.look(name)) if chosen else Line(label, values, INK, "dotted")
+        )
+    title = f"The poll average of {name} by each method"
+    return Chart(title, time_axis(*page.period), days, lines, height=200, unit="%")
+
+
+def _history_chart(page: Page, name: str, alerts: list[Alert]) -> Chart | None:
+    """The chance of a rise above the axis, and of a fall below it."""
+    data = page.data
+    issued = {o: read_forecasts(data.db, o, *page.period, name) for o in get_args(Origin)}
+    issued = {origin: table for origin, table in issued.items() if table.height}
+    if not issued:
+        return None
+    times = [table["time"][at] for table in issued.values() for at in (0, -1)]
+    period = Period(min(times), max(times) + data.step)
+    grid = period.grid(data.step)
+    lines = [
+        Line(
+            label if origin == "live" else f"{label} (backtest)",
+            scale * on_grid(table, column, grid),
+            look,
+            "area" if origin == "live" else "faint-area",
+        )
+        for origin, table in issued.items()
+        for label, column, scale, look in (("Up", "p_up", 100, UP), ("Down", "p_down", -100, DOWN))
+    ]
+    return Chart(
+        f"Forecasts for {name}: the chance of a rise and of a fall",
+        time_axis(*period),
+        grid,
+        lines,
+        pins=alert_pins(page, (alert for alert in alerts if alert.kind == "trend-change")),
+        height=220,
+        unit="%",
+        digits=0,
+        includes=[-100, 100],
+        mirrored=True,
+    )
+
+
+def _feature_charts(page: Page, name: str) -> list[Chart]:
+    data, period = page.data, page.period.within(page.data.span)
+    if not period:
+        return []
+    steps = period.steps(data.step)
+    windows = read_windows(data.db, steps.start, steps.stop, name)
+    shades = gap_shades(data.db, steps, [name])
+    return [
+        feature_chart(windows, feature, period.grid(data.step), data.look(name), shades)
+        for feature in FEATURES
+        if windows[feature].count()  # Ready-made counts may have only some.
+    ]

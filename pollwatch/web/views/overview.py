@@ -1,0 +1,113 @@
+"""The overview: who leads, who is moving, and what is being said."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from pollwatch.store.status import read_status
+from pollwatch.store.windows import read_windows
+from pollwatch.stream.health import read_health
+from pollwatch.times import DAY, HOUR
+from pollwatch.web.charts.axes import time_axis
+from pollwatch.web.charts.chart import Chart, Line
+from pollwatch.web.charts.looks import OTHER
+from pollwatch.web.formats import number
+from pollwatch.web.page import Page
+from pollwatch.web.series import gap_shades, read_curves, read_shares
+from pollwatch.web.views.parts import alert_pins, average_line, feature_chart, poll_dots
+
+
+def overview(page: Page) -> dict[str, Any]:
+    data = page.data
+    return {
+        "title": "Overview",
+        "headline": headline(data.standings),
+        "steps": read_status(data.race, data.store, data.now).next_steps,
+        "health": read_health(data.db, data.race, data.now),
+        "average": _average_chart(page),
+        "conversation": _conversation_chart(page),
+    }
+
+
+def headline(standings: Mapping[str, Mapping[str, Any] | None]) -> str | None:
+    """The state of the race, which claims no lead and no move that the bands do not bear out."""
+    rows = [row for row in standings.values() if row]
+    if not rows:
+        return None
+    first, name = rows[0], rows[0]["candidate"]
+    if len(rows) == 1:
+        state = f"{name} at {number(first['estimate'], 1)}%"
+    elif first["low"] > rows[1]["high"]:
+        state = f"{name} ahead by {number(first['estimate'] - rows[1]['estimate'], 1)} points"
+    else:
+        state = f"No clear lead between {name} and {rows[1]['candidate']}"
+    movers = [row for row in rows if has_moved(row)]
+    if not movers:
+        return state
+    mover = max(movers, key=lambda row: abs(row["change"]))
+    who = "," if len(rows) == 1 else f"; {mover['candidate']}"
+    direction = "up" if mover["change"] > 0 else "down"
+    return f"{state}{who} {direction} {number(abs(mover['change']), 1)} in a week"
+
+
+def has_moved(row: Mapping[str, Any]) -> bool:
+    """Whether last week's average lies outside today's band."""
+    return row["before"] is not None and not row["low"] <= row["before"] <= row["high"]
+
+
+def _average_chart(page: Page) -> Chart | None:
+    data, period = page.data, page.period
+    curves = read_curves(data.db, period) if period else None
+    if curves is None or curves.is_empty():
+        return None
+    days = period.steps(DAY)
+    lines = [
+        _among_rivals(
+            page, average_line(name, curves.filter(candidate=name), days, data.look(name))
+        )
+        for name in data.standings
+    ]
+    return Chart(
+        "Each candidate's poll average, with polls and alerts",
+        time_axis(*period),
+        days,
+        lines,
+        [poll_dots(data, period, line.name) for line in lines if line.look != OTHER],
+        pins=alert_pins(page, page.alerts),
+        height=360,
+        unit="%",
+    )
+
+
+def _conversation_chart(page: Page) -> Chart | None:
+    data, period = page.data, page.period.within(page.data.span)
+    if not period:
+        return None
+    names = list(data.standings)
+    grid = period.grid(data.step if period.end - period.start <= 72 * HOUR else DAY)
+    shades = gap_shades(data.db, period.steps(data.step), names)
+    if len(names) == 1:  # A lone candidate's share is always the whole.
+        windows = read_windows(data.db, *period, names[0])
+        return replace(feature_chart(windows, "posts", grid, data.look(*names), shades), height=220)
+    lines = [
+        _among_rivals(page, Line(name, shares, data.look(name), "thin"))
+        for name, shares in zip(names, read_shares(data.db, grid, names), strict=True)
+    ]
+    axis = time_axis(*period)
+    return Chart(
+        "Share of conversation",
+        axis,
+        grid,
+        lines,
+        shades=shades,
+        height=220,
+        unit="%",
+        includes=[0],
+    )
+
+
+def _among_rivals(page: Page, line: Line) -> Line:
+    """Leading candidates are marked and named. The rest of a large field stays faint."""
+    if line.look == OTHER:
+        return replace(line, style="faint", band=None)
+    return replace(line, marked=True, href=page.link("candidate", name=line.name))
