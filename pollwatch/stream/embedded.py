@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from threading import Event
 
 from pollwatch.errors import PollwatchError
@@ -11,15 +12,17 @@ from pollwatch.store.author_key import author_key
 from pollwatch.store.db import Store
 from pollwatch.store.sources import read_sources
 from pollwatch.store.timeline import adopt_step, read_closed, read_step
-from pollwatch.store.windows import read_windows
+from pollwatch.store.windows import read_windows, refresh_windows
+from pollwatch.stream.backfill import Backfill
 from pollwatch.stream.batch import Batch
 from pollwatch.stream.enrich import Enricher
+from pollwatch.stream.gaps import survey_store
 from pollwatch.stream.health import PULSE_SECONDS, note_pulse
 from pollwatch.stream.ingest import go_live
 from pollwatch.stream.monitor import Monitor, Watcher
 from pollwatch.stream.schedule import Job, scheduling
 from pollwatch.stream.sinks.delivery import Sink, delivering
-from pollwatch.stream.sources.base import Clock
+from pollwatch.stream.sources.base import Clock, Deliver
 from pollwatch.stream.sources.catalog import open_sources
 from pollwatch.stream.sources.pump import pumping
 from pollwatch.times import iso
@@ -53,6 +56,8 @@ def run_live(
         go_live(db, started)
         note_pulse(db, started, started)
         states = read_sources(db)
+    backfill = Backfill(race, sources, store, lambda: survey_store(store), deliver)
+    jobs = [*jobs, *backfill.jobs(clock)]
     names = ", ".join(source.name for source in sources) or "none"
     log.info("Watching %s. Sources: %s.", race.name, names)
     with delivering(store, sinks), scheduling(store, jobs), pumping(sources, states, deliver):
@@ -60,6 +65,15 @@ def run_live(
         log.info("Stopping.")
     with store.write() as db:
         note_pulse(db, started, None)
+
+
+@contextmanager
+def backfilling(race: Race, store: Store) -> Iterator[Deliver]:
+    """Store batches with no monitor running, and compute their windows at the block's end."""
+    enrich, monitor = Enricher(race, author_key(store)), Monitor(race, store, ())
+    yield lambda batch: monitor.ingest(enrich(batch), int(time.time()))
+    with store.write() as db:
+        refresh_windows(db, race.names)
 
 
 def _keep_advancing(monitor: Monitor, started: int, stop: Event, clock: Clock) -> None:

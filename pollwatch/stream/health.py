@@ -10,6 +10,7 @@ from prometheus_client.registry import Collector
 
 from pollwatch.race import Race
 from pollwatch.race.sources import SourceSettings
+from pollwatch.store.collection import MICRODOLLARS, read_spent
 from pollwatch.store.db import Db, get_state, set_state
 from pollwatch.store.outbox import read_deliveries
 from pollwatch.store.sources import SourceState, read_sources
@@ -123,6 +124,5 @@ def _families(db: Db, race: Race, now: int) -> Iterator[Metric]:
     yield family("undelivered_alerts", "Alerts that wait in the outbox.", "sink", waiting)
     failures = {name: job.failures for name, job in read_jobs(db).items()}
     yield family("job_failures", "Failures since a job last succeeded.", "job_name", failures)
-    spent = get_state(db, "x_spent")
-    dollars = {"": None if spent is None else spent / 1e6}
+    dollars = {"": read_spent(db) / MICRODOLLARS}
     yield family("x_spent_dollars", "Spent on the X API.", "", dollars)

@@ -49,6 +49,7 @@ class Archive(Protocol):
 
     name: str
     paid: bool  # Each answer costs money, and is whole: nothing is asked for twice.
+    failing: bool  # Live collection is down, so an attempt now would be wasted.
     longest_ask: int  # In seconds; a whole number of days.
 
     def earliest(self, now: int) -> int:
