@@ -1,7 +1,6 @@
 """Learned time-series shapelets (LTS) as a scikit-learn classifier and transformer."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -39,7 +38,7 @@ class ShapeletClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Shap
         max_steps: int | None = None,
         batch_size: int | None = None,
         optimizer: str = "adam",
-        learning_rate: float = 0.01,
+        learning_rate: float | None = None,
         l2: float = 1e-4,
         alpha: float = -30.0,
         use_position: bool = False,
@@ -60,14 +59,15 @@ class ShapeletClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Shap
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         series, labels, weights = _distinct(*self._training_data(X, y, sample_weight))
         classes = len(self.classes_)
-        recipe = make_recipe(self, series.shape[1], classes)
+        recipe = make_recipe(self, series, classes)
         base = rest_logits(np.bincount(labels, weights, classes) / weights.sum())
         offsets = np.tile(base, (len(series), 1))
         model = train(series, labels, weights, offsets, recipe, np.random.default_rng(self._seed()))
-        self.model_ = replace(model, intercept=model.intercept + base)
+        self.model_ = model
+        self._base = base
         self.shapelets_ = model.shapelets
         self.coef_ = model.coef
-        self.intercept_ = self.model_.intercept - model.coef @ model.centre
+        self.intercept_ = base + model.intercept - model.coef @ model.centre
         self._n_features_out = len(model.centre)
         return self
 
@@ -96,7 +96,7 @@ class ShapeletClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Shap
 
     def _logits(self, X: ArrayLike) -> Floats:
         series = self._series(X)
-        return self.model_.logits(series)
+        return np.asarray(self._base + self.model_.logits(series))
 
 
 def _distinct(series: Floats, labels: Integers, weights: Floats) -> tuple[Floats, Integers, Floats]:

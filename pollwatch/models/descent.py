@@ -1,4 +1,4 @@
-"""Training one shapelet model: scaling, starting values, and the order and pace of the steps."""
+"""Training one shapelet model: its parameters, and the order and pace of the steps."""
 
 import math
 from collections.abc import Iterator
@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from pollwatch.models import kernels
-from pollwatch.models.kmeans import segment_centres
 from pollwatch.models.layout import (
     Batches,
     Floats,
@@ -15,16 +14,18 @@ from pollwatch.models.layout import (
     Rule,
     Shapes,
     new_scratch,
-    pad_taps,
     padded,
-    standardise,
     zeros,
 )
 from pollwatch.models.recipe import Recipe
+from pollwatch.models.scaling import mean_present, moments, standardise
+from pollwatch.models.seeding import seed_shapelets
 from pollwatch.models.shapelet_model import ShapeletModel, match
 
 SAMPLE = 256  # Series that set the scales and the starting shapelets.
-STRETCH = 2**15  # Visits in one call of the kernel, so that memory is bounded and Ctrl-C is heard.
+STRETCH = 2**14  # Visits in one call of the kernel, so that memory is bounded and Ctrl-C is heard.
+SHAPELET_PACE = 4  # The taps' learning rate over the layer's, per unit of spread between series.
+THINNING = 3.0  # At most one visit in this many needs the shapelets' gradient, on average.
 
 
 def train(
@@ -35,52 +36,42 @@ def train(
     recipe: Recipe,
     rng: np.random.Generator,
 ) -> ShapeletModel:
-    """Fit shapelets and a layer whose logits, added to the (series, output) offsets, fit the labels."""
-    sample = _draw(weights, min(len(series), SAMPLE), 1, rng)
-    mean, scale = _moments(series[sample])
-    standard = standardise(series, mean, scale)
-    points, outputs = series.shape[1], offsets.shape[1]
-    start = np.zeros((len(recipe.lengths), recipe.count, max(recipe.lengths)), np.float32)
-    for group, length in zip(start, recipe.lengths, strict=True):
-        group[:, :length] = segment_centres(standard[:, :points], sample, length, recipe.count, rng)
-    shapes = Shapes(
-        pad_taps(start),
-        np.array(recipe.lengths),
-        recipe.count,
-        points,
-        recipe.alpha,
-        recipe.use_position,
-    )
-    shapes, layer, rule = new_parameters(shapes, outputs, recipe)
-    scratch = new_scratch(shapes, outputs)
-    _standardise_inputs(layer, match(standard[sample], shapes, scratch)[0])
-
+    """Fit a model whose logits, added to the (series, output) offsets, predict the labels."""
+    outputs = offsets.shape[1]
     targets = (labels[:, None] == (np.arange(outputs) if outputs > 1 else 1)).astype(np.float32)
     offsets = np.array(offsets, np.float32, order="C")
-    for rows, size, rates, before in _stretches(weights, recipe, rng):
-        kernels.descend(
-            Batches(standard, targets, offsets, rows, size, rates, before),
-            shapes,
-            layer,
-            rule,
-            scratch,
-        )
+    drawn = _draw(weights, min(len(series), SAMPLE), 1, rng)
+    varied = np.fmin.reduce(series[drawn], axis=None) < np.fmax.reduce(series[drawn], axis=None)
+    mean, scale = moments(series[drawn] if varied else series)
+    standard = standardise(series, mean, scale, recipe.pool)
+
+    sample, errors = standard[drawn], targets[drawn] - 1 / (1 + np.exp(-offsets[drawn]))
+    shapes, layer, rule = new_parameters(
+        seed_shapelets(sample, errors, recipe, rng), outputs, recipe
+    )
+    scratch = new_scratch(shapes, outputs)
+    _standardise_inputs(layer, match(sample, shapes, scratch)[0])
+    if recipe.adam:
+        spread = np.median(_deviations(sample[:, : recipe.points]))
+        rule.pace[: shapes.taps.size] = SHAPELET_PACE * np.clip(spread, 0.02, 1)
+    for stretch in _stretches(weights, recipe, rng):
+        kernels.descend(Batches(standard, targets, offsets, *stretch), shapes, layer, rule, scratch)
     if not np.abs(rule.parameters).max() < 1e9:
         raise ValueError(f"Training diverged at learning_rate={recipe.learning_rate}. Lower it.")
 
-    inputs = shapes.inputs
-    coef = (layer.weights * layer.gain)[:, :inputs].astype(np.float64)
-    found = match(standard[sample], shapes, scratch)[0]
-    centre = _mean(found, layer.centre[:inputs])
+    centre = mean_present(match(sample, shapes, scratch)[0])
+    coef = (layer.weights * layer.gain)[:, : shapes.inputs].astype(np.float64)
+    drift = (coef * (centre - layer.centre[: shapes.inputs])).sum(axis=1)
     return ShapeletModel(
         taps=shapes.taps[:, : recipe.count, : max(recipe.lengths)].copy(),
         lengths=shapes.lengths,
         centre=centre,
         coef=coef,
-        intercept=layer.weights[:, inputs] + (coef * (centre - layer.centre[:inputs])).sum(axis=1),
+        intercept=layer.weights[:, shapes.inputs] + drift,
         mean=mean,
         scale=scale,
-        points=points,
+        points=series.shape[1],
+        pool=recipe.pool,
         alpha=recipe.alpha,
         use_position=recipe.use_position,
     )
@@ -100,29 +91,29 @@ def new_parameters(shapes: Shapes, outputs: int, recipe: Recipe) -> tuple[Shapes
     return (
         shapes._replace(taps=taps),
         Layer(weights, weight_gradient, centre, gain),
-        Rule(parameters, gradient, tap_gradient, penalty, pace, mean, square, recipe.adam),
+        Rule(
+            parameters,
+            gradient,
+            tap_gradient,
+            penalty,
+            pace,
+            mean,
+            square,
+            recipe.adam,
+            THINNING * recipe.adam,
+        ),
     )
 
 
-def _moments(series: Floats) -> tuple[float, float]:
-    values = series[~np.isnan(series)].astype(np.float64)
-    if not len(values):
-        return 0.0, 1.0
-    return float(values.mean()), float(values.std()) or 1.0
-
-
-def _mean(inputs: Floats, otherwise: Floats | float) -> Floats:
-    counts = (~np.isnan(inputs)).sum(axis=0)
-    return np.where(
-        counts, np.nansum(inputs, axis=0, dtype=np.float64) / np.maximum(counts, 1), otherwise
-    )
+def _deviations(values: Floats) -> Floats:
+    return np.sqrt(mean_present((values - mean_present(values)) ** 2))
 
 
 def _standardise_inputs(layer: Layer, inputs: Floats) -> None:
-    centre = _mean(inputs, 0.0)
-    deviation = np.sqrt(_mean((inputs - centre) ** 2, 0.0))
-    layer.centre[: len(centre)] = centre
-    layer.gain[: len(centre)] = 1 / (deviation + 1e-4)
+    """An input that barely varies at the start is not blown up to match the others."""
+    deviations = _deviations(inputs)
+    layer.centre[: len(deviations)] = mean_present(inputs)
+    layer.gain[: len(deviations)] = 1 / (deviations + deviations.mean() / 2 + 1e-4)
 
 
 def _draw(weights: Floats, size: int, rounds: int, rng: np.random.Generator) -> Integers:
@@ -145,8 +136,7 @@ def _stretches(
             epochs = math.ceil((wanted - len(waiting)) / len(weights))
             waiting = np.concatenate([waiting, _draw(weights, len(weights), epochs, rng)])
         rows, waiting = waiting[:wanted], waiting[wanted:]
-        done = np.arange(before, min(before + per_stretch, steps)) / steps
-        rates = recipe.learning_rate * (
-            np.minimum(1, 3 * (1 - done)) if recipe.adam else np.ones_like(done)
-        )
-        yield rows, size, rates, before
+        left = 1 - np.arange(before, min(before + per_stretch, steps)) / steps
+        # Adam's steps do not shrink by themselves, so its rate falls to zero over the last third.
+        fading = np.minimum(1, 3 * left) if recipe.adam else np.ones_like(left)
+        yield rows, size, recipe.learning_rate * fading, before

@@ -9,7 +9,7 @@ from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
 
 from pollwatch.models.descent import train
-from pollwatch.models.ensemble_model import EnsembleModel, checked_offset, silent, weighted
+from pollwatch.models.ensemble_model import EnsembleModel, checked_offset, evidence, votes
 from pollwatch.models.estimator import ShapeletEstimator
 from pollwatch.models.folds import Fold, make_blocks, make_folds
 from pollwatch.models.layout import Floats, Integers
@@ -42,8 +42,8 @@ class WeightedShapeletEnsemble(ShapeletEstimator):
         max_steps: int | None = None,
         batch_size: int | None = None,
         optimizer: str = "adam",
-        learning_rate: float = 0.01,
-        l2: float = 1e-3,
+        learning_rate: float | None = None,
+        l2: float = 0.01,
         alpha: float = -30.0,
         use_position: bool = False,
         voting: str = "weighted",
@@ -91,9 +91,7 @@ class WeightedShapeletEnsemble(ShapeletEstimator):
 
         blocks = make_blocks(folds, rows)
         tested, majority = blocks >= 0, self.voting == "majority"
-        said = weighted(
-            logits[tested], base[tested], silent(series)[tested], np.ones(features), majority
-        )
+        said = (votes if majority else evidence)(logits[tested], base[tested])
         self.oof_proba_ = np.full(base.shape, np.nan)
         if majority:
             self.weights_, self.oof_proba_[tested] = (
@@ -136,10 +134,10 @@ class WeightedShapeletEnsemble(ShapeletEstimator):
     def _train(
         self, series: Floats, labels: Integers, weights: Floats, base: Floats, folds: list[Fold]
     ) -> tuple[list[ShapeletModel], Floats]:
-        """Each feature's model of all rows, and its (series, feature, output) logits out of fold."""
-        rows, features, points = series.shape
+        """Each feature's model of all rows, and (series, feature, output) logits out of fold."""
+        rows, features, _ = series.shape
         recipe, seed, offsets = (
-            make_recipe(self, points, base.shape[1]),
+            make_recipe(self, series, base.shape[1]),
             self._seed(),
             rest_logits(base),
         )

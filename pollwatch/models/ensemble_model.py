@@ -32,12 +32,12 @@ def checked_offset(offset: ArrayLike, series: int, classes: int) -> Floats:
 
 
 def opinions(logits: Floats, base: Floats) -> Floats:
-    """Each feature's own probabilities, from (series, feature, output) logits on top of the base."""
+    """Each feature's probabilities, from (series, feature, output) logits on top of the base."""
     return rest_probabilities(logits + rest_logits(base)[:, None])
 
 
 def evidence(logits: Floats, base: Floats) -> Floats:
-    """How far each feature moves each class's log probability from the base, centred on zero."""
+    """How far each feature moves each class's log probability from the base, less the mean."""
     doubt = DOUBT / base.shape[1]
     moved = np.log((opinions(logits, base) + doubt) / (base[:, None] + doubt))
     return np.asarray(moved - moved.mean(axis=2, keepdims=True))
@@ -122,7 +122,7 @@ class EnsembleModel:
         logits = np.zeros((len(X), len(self.members), len(self.members[0].intercept)))
         for f in np.flatnonzero(self.weights):
             logits[:, f] = self.members[f].logits(X[:, f])
-        return weighted(logits, base, silent(X), self.weights, self.majority)
+        return (votes if self.majority else evidence)(logits, base) * self.weights[:, None]
 
     def _check(self, X: Floats) -> None:
         wanted = len(self.members), self.members[0].points
@@ -131,17 +131,3 @@ class EnsembleModel:
                 f"X has shape {X.shape}, but the ensemble was fitted on series of "
                 f"{wanted[0]} features and {wanted[1]} points."
             )
-
-
-def silent(X: Floats) -> Any:
-    """Which (series, feature) pairs are all gap."""
-    return np.isnan(X).all(axis=2)
-
-
-def weighted(logits: Floats, base: Floats, absent: Any, weights: Floats, majority: bool) -> Floats:
-    """The features' contributions. An absent feature leaves the base as it is."""
-    if majority:
-        said = np.where(absent[..., None], base[:, None], votes(logits, base))
-    else:
-        said = np.where(absent[..., None], 0, evidence(logits, base))
-    return said * weights[:, None]

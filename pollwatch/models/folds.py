@@ -11,11 +11,13 @@ Fold = tuple[Integers, Integers]
 
 
 def make_folds(folds: Any, series: Floats, labels: Integers, weights: Floats) -> list[Fold]:
-    """(train, test) rows with weight, from a number of folds, a splitter, or the pairs themselves."""
+    """(train, test) rows with weight, from a number of folds, a splitter, or such pairs."""
     if isinstance(folds, Integral):
         folds = _in_runs(int(folds), labels, weights)
-    elif hasattr(folds, "split"):
+    elif hasattr(folds, "get_n_splits"):
         folds = folds.split(series, labels)
+    elif isinstance(folds, str) or not hasattr(folds, "__iter__"):
+        raise ValueError("folds must be a number, a splitter, or (train, test) pairs of rows.")
     checked = [_checked(number, fold, weights) for number, fold in enumerate(folds)]
     usable = [(train, test) for train, test in checked if len(train) and len(test)]
     if not usable:
@@ -26,7 +28,7 @@ def make_folds(folds: Any, series: Floats, labels: Integers, weights: Floats) ->
 
 
 def make_blocks(folds: list[Fold], rows: int) -> Integers:
-    """Each row's block of test rows, or -1. Blocks are the folds, unless those are too few or many."""
+    """Each tested row's block, else -1. Blocks are the folds, unless those are too few or many."""
     blocks = np.full(rows, -1)
     for number, (_, test) in enumerate(folds):
         blocks[test] = number

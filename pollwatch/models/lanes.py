@@ -14,9 +14,14 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
-
-Lanes = Any  # For annotations: the type exists only inside kernels.
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    register_jitable,
+    register_model,
+    type_callable,
+)
 
 # Eight vectors of sums must fit in registers, which at 16 lanes takes 512-bit ones.
 WIDTH = 16 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 8
@@ -53,7 +58,7 @@ def _as_vectors(context: Any, builder: Any, signature: Any, values: Any) -> list
 
 
 def _operation(emit: Callable[..., Any], result: Any = _LANES) -> Any:
-    """Make `emit(builder, *vectors)` callable in kernels. A number stands for itself in all lanes."""
+    """Make `emit(builder, *vectors)` callable in kernels. A number fills all lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return emit(builder, *_as_vectors(context, builder, signature, values))
@@ -101,10 +106,13 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
     return types.void(array, start, lanes), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def lowest_bit(_: Any, bits: Any) -> Any:
-    """The index of the lowest bit that is set."""
-    return bits(bits), lambda _, builder, __, values: builder.cttz(values[0], cgutils.true_bit)
+@register_jitable(forceinline=True)  # type: ignore[untyped-decorator]
+def store_rows(array: Any, row: int, start: int, tile: Any) -> None:
+    """Write four vectors to four rows in succession."""
+    store(array[row], start, tile[0])
+    store(array[row + 1], start, tile[1])
+    store(array[row + 2], start, tile[2])
+    store(array[row + 3], start, tile[3])
 
 
 def _exp2(builder: Any, power: Any) -> Any:
@@ -113,16 +121,19 @@ def _exp2(builder: Any, power: Any) -> Any:
     rounder = _FLOATS([1.5 * 2**23] * WIDTH)
     rounded = builder.fadd(power, rounder)
     fraction = builder.fsub(power, builder.fsub(rounded, rounder))
-    value = _FLOATS([1.3264727e-3] * WIDTH)
-    for coefficient in (9.6715129e-3, 5.5507337e-2, 0.24022242, 0.69314698, 1.0):
-        value = _call(builder, "fmuladd", value, fraction, _FLOATS([coefficient] * WIDTH))
+    # Pairs of terms make a shorter chain of dependent steps than Horner's rule does.
+    low, middle, high = (
+        _call(builder, "fmuladd", _FLOATS([odd] * WIDTH), fraction, _FLOATS([even] * WIDTH))
+        for even, odd in (
+            (1.0, 0.69314698),
+            (0.24022242, 5.5507337e-2),
+            (9.6715129e-3, 1.3264727e-3),
+        )
+    )
+    square = builder.fmul(fraction, fraction)
+    value = _call(builder, "fmuladd", _call(builder, "fmuladd", high, square, middle), square, low)
     exponent = builder.shl(builder.bitcast(rounded, _INTEGERS), _INTEGERS([23] * WIDTH))
     return builder.bitcast(builder.add(builder.bitcast(value, _INTEGERS), exponent), _FLOATS)
-
-
-def _bits_below(builder: Any, a: Any, b: Any) -> Any:
-    bits = builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(WIDTH))
-    return builder.zext(bits, ir.IntType(64))
 
 
 def _total(builder: Any, a: Any) -> Any:
@@ -130,8 +141,8 @@ def _total(builder: Any, a: Any) -> Any:
     return _call(builder, "vector.reduce.fadd", zero, a, result=zero.type, flags=("reassoc",))
 
 
-def _least(builder: Any, a: Any) -> Any:
-    return _call(builder, "vector.reduce.fmin", a, result=ir.FloatType(), flags=("nnan", "nsz"))
+def _greatest(builder: Any, a: Any) -> Any:
+    return _call(builder, "vector.reduce.fmax", a, result=ir.FloatType(), flags=("nnan", "nsz"))
 
 
 def _if_below(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
@@ -141,14 +152,12 @@ def _if_below(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 spread = _operation(lambda builder, number: number)
 lane_numbers = _operation(lambda builder: _FLOATS([float(lane) for lane in range(WIDTH)]))
 multiply_add = _operation(lambda builder, a, b, c: _call(builder, "fmuladd", a, b, c))
-minimum = _operation(lambda builder, a, b: _if_below(builder, a, b, a, b))
 maximum = _operation(lambda builder, a, b: _if_below(builder, b, a, a, b))
 sqrt = _operation(lambda builder, a: _call(builder, "sqrt", a))
 exp2 = _operation(_exp2)
 if_below = _operation(_if_below)
-bits_below = _operation(_bits_below, types.int64)
 total = _operation(_total, types.float32)
-least = _operation(_least, types.float32)
+greatest = _operation(_greatest, types.float32)
 
 
 def _define(symbols: tuple[Any, ...], instruction: str) -> None:

@@ -6,14 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pollwatch.jit import kernel
 from pollwatch.models.lanes import WIDTH
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 
 TILE = 4  # Shapelets that share each load of a series.
-LIMIT = 1e4  # Standard deviations. Values beyond it are clipped, so that squares stay finite.
 
 
 class Shapes(NamedTuple):
@@ -33,7 +31,7 @@ class Shapes(NamedTuple):
 
 
 class Layer(NamedTuple):
-    """The linear layer, on (input − centre)·gain. The input after the last is 1: the intercept's."""
+    """The linear layer, on (input − centre)·gain. One more input, 1, gives the intercept."""
 
     weights: Floats  # (output, input)
     gradient: Floats
@@ -52,6 +50,7 @@ class Rule(NamedTuple):
     mean: Floats
     square: Floats
     adam: bool
+    thinning: float
 
 
 class Batches(NamedTuple):
@@ -72,21 +71,24 @@ class Scratch(NamedTuple):
     values: Floats  # by point
     present: Floats
     squares: Floats
-    eights: Floats
-    window_norms: Floats  # by window
-    pulls: Floats
-    shares: Floats  # (group, window): one over the points present
-    distances: Floats  # (group, shapelet, window)
+    fours: Floats
+    zeros: Floats
+    norms: Floats  # by window
+    stretch: Floats  # (group, window): the length over the points present
+    fits: Floats  # (group, shapelet, window)
     weights: Floats
-    squared_taps: Floats
+    squared_taps: Floats  # (group, shapelet, tap)
+    pulled: Floats  # (values or presence, shapelet, tap)
+    sums: Floats  # (group, shapelet, lane): a vector of weights, and one of weight times power
     tap_norms: Floats  # (group, shapelet)
-    nearest: Floats
-    weight_shares: Floats  # one over the sum of the windows' weights
+    best: Floats
+    shares: Floats  # one over the sum of the windows' weights
+    mean_powers: Floats
+    pull_sums: Floats
     inputs: Floats  # by input
     standard: Floats
     slopes: Floats
     odds: Floats  # by output, against
-    listed: Integers
 
 
 def padded(size: int, multiple: int = WIDTH) -> int:
@@ -108,41 +110,25 @@ def zeros(*shapes: tuple[int, ...]) -> list[Floats]:
 def pad_taps(shapelets: Floats) -> Floats:
     """Lay out (group, shapelet, tap) values for the kernels."""
     groups, count, longest = shapelets.shape
-    [taps] = zeros((groups, padded(count, TILE), padded(longest, 3 * WIDTH)))
+    [taps] = zeros((groups, padded(count, TILE), padded(longest)))
     taps[:, :count, :longest] = shapelets
     return taps
 
 
 def new_scratch(shapes: Shapes, outputs: int = 1) -> Scratch:
-    groups, rows, _ = shapes.taps.shape
-    span = padded(shapes.points) + 4 * WIDTH
+    groups, rows, taps = shapes.taps.shape
+    span = padded(shapes.points) + 2 * WIDTH
     arrays = zeros(
         *[(span,)] * 6,
         (groups, span),
-        *[(groups, rows, padded(shapes.points - int(shapes.lengths.min()) + 1, 2 * WIDTH))] * 2,
+        *[(groups, rows, padded(shapes.points - int(shapes.lengths.min()) + 1))] * 2,
         shapes.taps.shape,
-        *[(groups, rows)] * 3,
+        (2, rows, taps),
+        (groups, rows, 2 * WIDTH),
+        *[(groups, rows)] * 5,
         *[(padded(shapes.inputs + 1),)] * 3,
         (padded(outputs),),
     )
-    scratch = Scratch._make([*arrays, np.zeros(span, np.uint32)])
+    scratch = Scratch._make(arrays)
     scratch.inputs[shapes.inputs] = 1
     return scratch
-
-
-@kernel()
-def _standardise(series: Floats, mean: float, scale: float, out: Floats) -> None:
-    gain = 1 / scale
-    for row in range(series.shape[0]):
-        for t in range(series.shape[1]):
-            value = (series[row, t] - mean) * gain
-            out[row, t] = LIMIT if value > LIMIT else -LIMIT if value < -LIMIT else value
-
-
-def standardise(series: Floats, mean: float, scale: float) -> Floats:
-    """Scale in float64, where counts near a large offset keep their digits, then narrow and pad."""
-    out = np.zeros((len(series), padded(series.shape[1])), np.float32)
-    readable = np.ascontiguousarray(series, np.float64).view()
-    readable.flags.writeable = False  # One compiled version then serves read-only input too.
-    _standardise(readable, mean, scale, out)
-    return out

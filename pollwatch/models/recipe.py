@@ -5,12 +5,20 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
-LENGTH_SHARES = (0.1, 0.2, 0.3)
-STEPS = 3000
+from pollwatch.models.layout import TILE, Floats, padded
+from pollwatch.models.scaling import choose_pool
+
+RATES = {"adam": 0.015, "sgd": 0.2}
+LENGTH_SHARES = (0.05, 0.12, 0.25, 0.45)
+LONGEST_SPAN = 256  # The shares are of at most this many points, which keeps long series linear.
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """How to train. `points` and `lengths` count pooled points."""
+
+    pool: int
+    points: int
     lengths: tuple[int, ...]
     count: int
     epochs: int | None
@@ -24,35 +32,43 @@ class Recipe:
 
     def schedule(self, series: int) -> tuple[int, int]:
         """The batch size, and how many visits to series the whole training makes."""
-        size = min(self.batch_size or 16, series)
-        if self.epochs is None:
-            return size, size * (self.max_steps or STEPS)
-        visits = self.epochs * series
+        size = min(self.batch_size or (16 if series >= 128 else 8), series)
+        if self.epochs:
+            visits = self.epochs * series
+        else:
+            visits = max(3000, round(600 * math.sqrt(series)), 5 * series)
         return size, min(visits, size * self.max_steps) if self.max_steps else visits
 
 
-def make_recipe(options: Any, points: int, classes: int) -> Recipe:
+def make_recipe(options: Any, series: Floats, classes: int) -> Recipe:
     """Check an estimator's options and fill in those it leaves to the data."""
     for name in ("shapelets_per_length", "epochs", "max_steps", "batch_size"):
         value = getattr(options, name)
         _require(value is None or _is_count(value), name, value, "a whole number from 1, or None")
     for name, wanted, test in (
-        ("learning_rate", "above 0", lambda value: 0 < value < math.inf),
         ("l2", "from 0", lambda value: 0 <= value < math.inf),
-        ("alpha", "below 0, such as -30", lambda value: -1e6 <= value < 0),
+        ("alpha", "from -1e6 to -1e-6, such as -30", lambda value: -1e6 <= value <= -1e-6),
     ):
         value = getattr(options, name)
         _require(isinstance(value, Real) and test(value), name, value, f"a number {wanted}")
     _require(
         options.optimizer in ("adam", "sgd"), "optimizer", options.optimizer, '"adam" or "sgd"'
     )
+    rate = RATES[options.optimizer] if options.learning_rate is None else options.learning_rate
+    _require(
+        isinstance(rate, Real) and 0 < float(rate) < math.inf, "learning_rate", rate, "above 0"
+    )
+    pool = choose_pool(series) if options.shapelet_lengths is None else 1
+    points = math.ceil(series.shape[-1] / pool)
     return Recipe(
+        pool=pool,
+        points=points,
         lengths=_lengths(options.shapelet_lengths, points),
-        count=int(options.shapelets_per_length or 4 * math.ceil(2 * math.log2(classes))),
-        epochs=options.epochs,
-        max_steps=options.max_steps,
+        count=int(options.shapelets_per_length or padded(round(8 * math.log2(classes)), TILE)),
+        epochs=options.epochs and int(options.epochs),
+        max_steps=options.max_steps and int(options.max_steps),
         batch_size=options.batch_size and int(options.batch_size),
-        learning_rate=float(options.learning_rate),
+        learning_rate=float(rate),
         l2=float(options.l2),
         alpha=float(options.alpha),
         adam=options.optimizer == "adam",
@@ -62,9 +78,8 @@ def make_recipe(options: Any, points: int, classes: int) -> Recipe:
 
 def _lengths(given: Any, points: int) -> tuple[int, ...]:
     if given is None:
-        return tuple(
-            sorted({min(max(round(share * points), 3), points) for share in LENGTH_SHARES})
-        )
+        span = min(points, LONGEST_SPAN)
+        return tuple(sorted({min(max(round(share * span), 3), points) for share in LENGTH_SHARES}))
     lengths = tuple(given) if hasattr(given, "__iter__") else (given,)
     wanted = "whole numbers of points, such as (12, 24, 36)"
     _require(bool(lengths) and all(map(_is_count, lengths)), "shapelet_lengths", given, wanted)

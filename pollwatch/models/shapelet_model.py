@@ -14,8 +14,8 @@ from pollwatch.models.layout import (
     Shapes,
     new_scratch,
     pad_taps,
-    standardise,
 )
+from pollwatch.models.scaling import standardise
 
 Arrays = dict[str, Any]
 
@@ -61,6 +61,7 @@ class ShapeletModel:
     mean: float
     scale: float
     points: int
+    pool: int  # Points averaged into one before matching. `lengths` counts pooled points.
     alpha: float
     use_position: bool
     # Making a workspace costs more than scoring a window. Each thread takes one and gives it back.
@@ -72,7 +73,8 @@ class ShapeletModel:
         inputs = groups * count * (1 + self.use_position)
         if not (
             self.lengths.shape == (groups,)
-            and 1 <= self.lengths.min() <= self.lengths.max() == longest <= self.points
+            and self.pool >= 1
+            and 1 <= self.lengths.min() <= self.lengths.max() == longest <= self._pooled_points
             and self.centre.shape == (inputs,)
             and self.coef.shape == (len(self.intercept), inputs)
             and np.abs(self.taps).max() < 1e12
@@ -100,7 +102,7 @@ class ShapeletModel:
     def shapelets(self) -> list[Floats]:
         """Each shapelet in the series' own units, in the order of the inputs."""
         return [
-            taps[:length].astype(np.float64) * self.scale + self.mean
+            taps[:length].astype(np.float64).repeat(self.pool) * self.scale + self.mean
             for group, length in zip(self.taps, self.lengths, strict=True)
             for taps in group
         ]
@@ -112,13 +114,20 @@ class ShapeletModel:
 
     def locate(self, series: Floats) -> Integers:
         """Where each shapelet's best match starts, or -1 if every window is mostly gap."""
-        return self._match(series, locate=True)[1]
+        _, starts = self._match(series, locate=True)
+        return np.maximum(starts * self.pool, -1)
 
     def logits(self, series: Floats) -> Floats:
-        """Equation 4, as (series, output)."""
+        """Equation 4, as (series, output). A series with nothing to match says nothing: 0."""
+        inputs, _ = self._match(series, locate=False)
+        unmatched = np.isnan(inputs)
         # Unlike BLAS, einsum sums a row in one order whatever the batch and the threads.
-        products = np.einsum("si,oi->so", self.inputs(series) - self.centre, self.coef)
-        return np.asarray(products + self.intercept)
+        logits = np.einsum("si,oi->so", np.where(unmatched, 0, inputs - self.centre), self.coef)
+        return np.where(unmatched.all(axis=1, keepdims=True), 0, logits + self.intercept)
+
+    @property
+    def _pooled_points(self) -> int:
+        return -(-self.points // self.pool)
 
     def _match(self, series: Floats, locate: bool) -> tuple[Floats, Integers]:
         if series.ndim != 2 or series.shape[1] != self.points:
@@ -130,9 +139,14 @@ class ShapeletModel:
         except IndexError:
             taps, lengths = pad_taps(self.taps), self.lengths.astype(np.int64)
             shapes = Shapes(
-                taps, lengths, self.taps.shape[1], self.points, self.alpha, self.use_position
+                taps,
+                lengths,
+                self.taps.shape[1],
+                self._pooled_points,
+                self.alpha,
+                self.use_position,
             )
             workspace = shapes, new_scratch(shapes)
-        found = match(standardise(series, self.mean, self.scale), *workspace, locate)
+        found = match(standardise(series, self.mean, self.scale, self.pool), *workspace, locate)
         self._idle.append(workspace)
         return found

@@ -1,5 +1,8 @@
 """The kernels against equations 4 to 8 in plain NumPy, and against finite differences."""
 
+import os
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,8 +13,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from pollwatch.models import ShapeletClassifier, kernels
 from pollwatch.models.descent import new_parameters
-from pollwatch.models.layout import Batches, Shapes, new_scratch, pad_taps, standardise
+from pollwatch.models.layout import Batches, Shapes, new_scratch, pad_taps
 from pollwatch.models.recipe import make_recipe
+from pollwatch.models.scaling import standardise
 from pollwatch.models.shapelet_model import match
 
 
@@ -85,15 +89,17 @@ def shapes_of(case):
     return Shapes(pad_taps(case.taps), case.lengths, count, points, case.alpha, case.use_position)
 
 
-def take_steps(case, rates, optimizer):
-    """The taps and weights after one full-batch step at each rate."""
+def take_steps(case, rates, optimizer, thinning=0.0):
+    """The taps and weights after a step of three series at each rate."""
     options = ShapeletClassifier(l2=case.l2, optimizer=optimizer)
-    recipe, (outputs, width) = make_recipe(options, 200, 2), case.weights.shape
+    recipe, (outputs, width) = make_recipe(options, case.series, 2), case.weights.shape
     shapes, layer, rule = new_parameters(shapes_of(case), outputs, recipe)
-    rule.pace[:] = 1
+    rule = rule._replace(thinning=thinning)
     layer.weights[:, :width] = case.weights
     layer.centre[: width - 1], layer.gain[: width - 1] = case.centre, case.gain
     series, rows = standardise(case.series, 0.0, 1.0), np.tile(np.arange(3), len(rates))
+    if len(rates) > 2:
+        rows = np.random.default_rng(0).permutation(rows)
     batches = Batches(series, case.targets, case.offsets, rows, 3, np.array(rates), 0)
     kernels.descend(batches, shapes, layer, rule, new_scratch(shapes, outputs))
     _, count, longest = case.taps.shape
@@ -173,3 +179,20 @@ def test_adam_follows_its_published_update(case):
     expected = case.weights[clear] - 0.01 * mean[clear] / np.sqrt(square[clear])
     np.testing.assert_allclose(weights[clear], expected, atol=1e-4)
     assert np.abs(taps - case.taps).max() < 0.011
+
+
+@given(cases())
+def test_thinning_skips_series_without_biasing_the_gradient(case):
+    # The taps move so little that every step sees the same gradient.
+    case.alpha, case.taps = -1.0, 0 * case.taps
+    rates = [1e-9] * 2000
+    exact, thinned = (take_steps(case, rates, "sgd", thinning)[0] for thinning in (0.0, 3.0))
+    assert np.linalg.norm(thinned - exact) <= 0.15 * np.linalg.norm(exact)
+    assert not np.array_equal(thinned, exact) or not exact.any()
+
+
+def test_the_kernels_agree_with_numpy_on_a_processor_without_wide_vectors():
+    tests = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "plain_numpy or finite"]
+    generic = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    done = subprocess.run(tests, env=generic, capture_output=True, text=True)
+    assert "2 passed" in done.stdout, done.stdout
