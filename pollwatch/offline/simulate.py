@@ -4,6 +4,7 @@ Most moves in support follow a pattern in the posts by a few days. That link is 
 purpose, so nothing measured on this race says anything about real ones.
 """
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from pollwatch.errors import PollwatchError
 from pollwatch.offline.simulated_text import CANDIDATES, write_texts
+from pollwatch.store.db import STORE_NAME, Store
 from pollwatch.times import DAY, HOUR, ISO_FORMAT
 
 _START_SUPPORT = np.array([30.0, 25.0, 18.0, 11.0])
@@ -19,6 +22,9 @@ _POSTS_AN_HOUR = np.array([14.0, 12.0, 9.0, 7.0])
 _TONES = np.array([0.3, 0.4, 0.3])  # Opposing, neutral, supportive.
 _POLLSTERS = 8
 _OUTAGE_HOURS = 17
+_RACE_FILE = 'name = "Simulated race"\nsimulated = true\nsources = []\n' + "".join(
+    f'\n[[candidates]]\nname = "{name}"\n' for name in CANDIDATES
+)
 
 Floats = NDArray[np.float64]
 
@@ -28,6 +34,21 @@ class SimulatedRace:
     history: Path  # Posts to import and train on.
     recent: Path  # The last weeks' posts, to replay.
     polls: Path
+
+
+def clear_folder(folder: Path) -> None:
+    """Remove what an earlier demo stored. A folder that holds anything else is refused."""
+    if not folder.exists() or not any(folder.iterdir()):
+        return
+    settings = folder / "race.toml"
+    if not settings.is_file() or settings.read_bytes() != _RACE_FILE.encode():
+        raise PollwatchError(
+            f"{folder} is not empty and is not an unedited demo. Name a new folder."
+        )
+    with Store(folder).sole_monitor():
+        shutil.rmtree(folder / "models", ignore_errors=True)
+        for path in folder.glob(f"{STORE_NAME}*"):
+            path.unlink()
 
 
 def write_race(folder: Path, end: int, days: int = 270, seed: int = 0) -> SimulatedRace:
@@ -40,13 +61,11 @@ def write_race(folder: Path, end: int, days: int = 270, seed: int = 0) -> Simula
         *(folder / "simulated" / name for name in ("history.csv", "recent.csv", "polls.csv"))
     )
     files.polls.parent.mkdir(parents=True, exist_ok=True)
+    (folder / "race.toml").write_bytes(_RACE_FILE.encode())
     recent = pl.col("created_at").dt.epoch("s") >= end - days // 6 * DAY
     posts.filter(~recent).write_csv(files.history, datetime_format=ISO_FORMAT)
     posts.filter(recent).write_csv(files.recent, datetime_format=ISO_FORMAT)
     _polls(rng, support, start).write_csv(files.polls)
-    tables = "".join(f'\n[[candidates]]\nname = "{name}"\n' for name in CANDIDATES)
-    settings = 'name = "Simulated race"\nsimulated = true\nsources = []\n'
-    (folder / "race.toml").write_text(settings + tables, encoding="utf-8")
     return files
 
 

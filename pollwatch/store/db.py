@@ -9,7 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from pollwatch.errors import PollwatchError
 
@@ -51,6 +51,21 @@ class Store:
                 self._create()
             with _transaction(db := self._connection(), "BEGIN IMMEDIATE"):
                 yield db
+
+    @contextmanager
+    def sole_monitor(self) -> Iterator[None]:
+        """Keep a second monitor off the race, since it would collect and notify twice."""
+        lock = FileLock(self.folder / "monitor.lock", timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise PollwatchError(
+                f"{self.folder}: a monitor is already running on this race. Stop it first."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
 
     def close(self) -> None:
         """Close this thread's connection."""

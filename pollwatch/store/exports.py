@@ -35,7 +35,7 @@ def export_table(db: Db, name: str, origin: Origin = "live") -> pl.DataFrame:
 def to_csv(table: pl.DataFrame, header: bool = True) -> str:
     """A cell that a spreadsheet would run as a formula gets an apostrophe in front."""
     text = pl.col(pl.String).str.replace(r"^([\t\r]|\s*[=+\-@])", "'$1").replace("", None)
-    return _for_reading(table.with_columns(text)).write_csv(
+    return for_reading(table.with_columns(text)).write_csv(
         include_header=header, float_scientific=False
     )
 
@@ -46,14 +46,14 @@ def write_table(table: pl.DataFrame, path: Path) -> None:
         case ".csv":
             path.write_text(to_csv(table), encoding="utf-8", newline="")
         case ".jsonl" | ".ndjson":
-            _for_reading(table).write_ndjson(path)
+            for_reading(table).write_ndjson(path)
         case ".parquet":
             table.with_columns(_as_time(name) for name in _time_columns(table)).write_parquet(path)
         case _:
             raise PollwatchError(f"{path}: name the file .csv, .jsonl or .parquet.")
 
 
-def _for_reading(table: pl.DataFrame) -> pl.DataFrame:
+def for_reading(table: pl.DataFrame) -> pl.DataFrame:
     times = (_as_time(name).dt.strftime(ISO_FORMAT) for name in _time_columns(table))
     return table.with_columns(*times, pl.col(pl.Float32, pl.Float64).round(6) + 0.0)
 

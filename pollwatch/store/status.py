@@ -5,7 +5,12 @@ from dataclasses import dataclass
 from pollwatch.race import Race
 from pollwatch.store.db import Db, Store, get_state
 from pollwatch.store.forecasts import Forecast, latest_forecasts
-from pollwatch.store.models import ModelSummary, read_active_model, read_model_problem
+from pollwatch.store.models import (
+    ModelSummary,
+    active_version,
+    read_active_model,
+    read_model_problem,
+)
 from pollwatch.store.outbox import Deliveries, read_deliveries
 from pollwatch.store.reports import Backtest, TrackRecord, read_backtest, read_track_record
 from pollwatch.store.settings import settings_changed
@@ -71,8 +76,8 @@ def read_status(race: Race, store: Store, now: int) -> Status:
             undelivered=sum(sink.undelivered for sink in deliveries),
             deliveries=deliveries,
             sources=[sources[source.name] for source in race.sources if source.name in sources],
-            problems=_problems(db, race, model),
-            next_steps=_next_steps(windows, polls, model, backtest),
+            problems=read_problems(db, race, model),
+            next_steps=read_next_steps(db),
         )
 
 
@@ -112,23 +117,24 @@ def _polls(db: Db, race: Race) -> PollStatus:
     return PollStatus(used, questions - used, latest, method, average)
 
 
-def _problems(db: Db, race: Race, model: ModelSummary | None) -> list[str]:
+def read_problems(db: Db, race: Race, model: ModelSummary | None) -> list[str]:
     problems = [problem] if (problem := read_model_problem(db)) else []
     if settings_changed(db, race):
         problems.append("race.toml has changed. The next command will rescore the stored posts.")
-    if not problems and not model and get_state(db, "model"):
+    if not problems and not model and active_version(db):
         problems.append("The active model is damaged. Run `pollwatch train`.")
     if not problems and model and model.matching not in (None, get_state(db, "matching")):
         problems.append("The model is older than the aliases or stance. Run `pollwatch train`.")
     return problems
 
 
-def _next_steps(
-    windows: WindowStatus, polls: PollStatus, model: ModelSummary | None, backtest: Backtest | None
-) -> list[str]:
-    has_posts = bool(windows.complete or windows.partial)
+def read_next_steps(db: Db) -> list[str]:
+    """What a race still lacks, in the order in which to add it."""
+    has_polls = db.execute("SELECT 1 FROM polls WHERE left_out IS NULL").fetchone()
+    has_posts = db.execute("SELECT 1 FROM windows WHERE coverage != 'missing'").fetchone()
+    model, backtest = active_version(db), get_state(db, "backtest")
     steps = {
-        "Add polls with `pollwatch polls import FILE_OR_URL`.": not polls.used,
+        "Add polls with `pollwatch polls import FILE_OR_URL`.": not has_polls,
         "Add posts with `pollwatch import PATH`, or collect them with `pollwatch run`.": (
             not has_posts
         ),

@@ -110,7 +110,7 @@ class Monitor:
             extend_span(db, tick.times[0], tick.times[-1])
             set_state(db, "closed", tick.times[-1])
         refresh_windows(db, self.race.names)
-        alerts = add_alerts(db, [alert for watch in self._watchers for alert in watch(db, tick)])
+        alerts = [alert for watch in self._watchers for alert in add_alerts(db, watch(db, tick))]
         live_since = get_state(db, "live_since")
         for alert in alerts:
             news = live_since is not None and alert.time >= tick.now - _NEWS_AGE

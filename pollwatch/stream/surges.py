@@ -4,6 +4,7 @@ A surge describes the conversation. It needs no trained model, and it is not a f
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -27,6 +28,7 @@ _WARM_UP = 4  # Days seen at a time of day before it can raise an alert.
 _RAISE, _LINGER = 4.0, 2.0  # Standard deviations that start an episode, and that keep it going.
 _LEAST_RATIO, _LEAST_PEOPLE, _LEAST_SWING = 2.0, 15, 0.3
 _PADDING = 3  # Added to counts before their logarithm, so that 1 after 0 is no leap.
+_FADING, _ERROR_FADING = 0.2, 0.02
 
 Window = dict[str, Any]
 
@@ -44,25 +46,27 @@ class _Baseline:
     def saved(self) -> dict[str, list[float]]:
         return {slot: [mean.get(), self._seen[slot]] for slot, mean in self._means.items()}
 
-    def observe(self, slot: str, value: float, noise: float) -> tuple[float, float]:
-        """Learn a positive value. Returns what was usual, and its distance in deviations."""
-        if slot not in self._means:
-            self._update(slot, value)
-            return value, 0.0
-        usual = self._means[slot].get()
-        spread = math.sqrt(max(noise, self._means["error"].get() if "error" in self._means else 0))
-        distance = (value - usual) / spread if self._seen[slot] >= _WARM_UP else 0.0
+    def usual(self, slot: str, default: float) -> float:
+        return self._means[slot].get() if slot in self._means else default
+
+    def observe(self, slot: str, value: float, noise: float) -> float:
+        """Learn a value, and return its distance from the usual one in deviations."""
+        usual, seen = self.usual(slot, value), self._seen.get(slot, 0)
+        # A young mean still leans on its first value, and so is noisy itself.
+        doubt = 1 + (1 - _FADING) ** (2 * seen)
+        spread = math.sqrt(max(noise * doubt, self.usual("error", 0)))
         # Clipped, so that one surge does not become the new normal.
         error = min(max(value - usual, -3 * spread), 3 * spread)
         self._update(slot, usual + error)
-        self._update("error", error**2 + 1e-9)
-        return usual, distance
+        if seen:
+            self._update("error", error**2)
+        return (value - usual) / spread if seen >= _WARM_UP else 0.0
 
     def _update(self, slot: str, value: float) -> None:
-        seen = self._seen[slot] = self._seen.get(slot, 0) + 1
-        self._means.setdefault(slot, EWMean(0.02 if slot == "error" else 0.15))
-        for _ in range(1 + (seen <= _WARM_UP)):  # The first values weigh more, to settle sooner.
-            self._means[slot].update(value)
+        if slot not in self._means:
+            self._means[slot] = EWMean(_ERROR_FADING if slot == "error" else _FADING)
+        self._means[slot].update(value)
+        self._seen[slot] = self._seen.get(slot, 0) + 1
 
 
 @dataclass(frozen=True)
@@ -86,13 +90,15 @@ class Surges:
             return
         state = get_state(db, "surges", {"until": 0, "regime": None, "baselines": {}, "hot": {}})
         start = max(state["until"], tick.times[0] - _HISTORY)
-        baselines = {name: _Baseline(saved) for name, saved in state["baselines"].items()}
+        baselines: dict[str, _Baseline] = defaultdict(lambda: _Baseline({}))
+        baselines |= {name: _Baseline(saved) for name, saved in state["baselines"].items()}
         windows = read_windows(db, start, tick.times[-1]).filter(coverage="complete")
         times = np.arange(start, tick.times[-1], tick.step)
         regimes = dict(zip(times.tolist(), read_regimes(db, times).tolist(), strict=True))
         for time, rows in groupby(windows.iter_rows(named=True), lambda row: row["time"]):
             if state["regime"] != (regime := [regimes.get(time), tick.step]):
-                state["regime"], baselines = regime, {}
+                state["regime"] = regime
+                baselines.clear()
             for window in rows:
                 for reading in _read(window, baselines):
                     episode = f"{reading.direction} {window['candidate']}"
@@ -126,28 +132,23 @@ class Surges:
 
 
 def _read(window: Window, baselines: dict[str, _Baseline]) -> Iterator[_Reading]:
-    def observe(measure: str, value: float, noise: float) -> tuple[float, float]:
-        key = f"{measure} {window['candidate']}"
-        if key not in baselines:
-            baselines[key] = _Baseline({})
-        return baselines[key].observe(str(window["time"] % DAY), value, noise)
+    slot = str(window["time"] % DAY)
 
-    # Ready-made counts may have no authors.
-    measure = "posts" if window["authors"] is None else "authors"
-    count = window[measure]
-    usual, distance = observe(measure, math.log(count + _PADDING), 1 / (count + _PADDING))
-    usual = math.exp(usual) - _PADDING
+    measure = "posts" if window["authors"] is None else "authors"  # Counts may have no authors.
+    baseline, count = baselines[f"{measure} {window['candidate']}"], window[measure]
+    level = math.log(count + _PADDING)
+    padded = math.exp(baseline.usual(slot, level))
+    distance, usual = baseline.observe(slot, level, 1 / padded), padded - _PADDING
     large = count >= max(_LEAST_RATIO * usual, usual + _LEAST_PEOPLE)
     yield _Reading(measure, "up", distance, large, count, usual)
 
     authors, pro, con = window["authors"], window["supportive_authors"], window["opposing_authors"]
     if authors and authors >= _LEAST_PEOPLE and pro is not None and con is not None:
-        lean = (pro - con) / authors
-        usual, distance = observe("stance", lean + 2, max(pro + con, authors / 2) / authors**2)
-        large = abs(lean + 2 - usual) >= _LEAST_SWING
-        yield _Reading(
-            "stance", "up" if distance > 0 else "down", abs(distance), large, lean, usual - 2
-        )
+        baseline, lean = baselines[f"stance {window['candidate']}"], (pro - con) / authors
+        usual = baseline.usual(slot, lean)
+        distance = baseline.observe(slot, lean, max(pro + con, authors / 2) / authors**2)
+        direction, large = "up" if distance > 0 else "down", abs(lean - usual) >= _LEAST_SWING
+        yield _Reading("stance", direction, abs(distance), large, lean, usual)
 
 
 def _describe(name: str, reading: _Reading, step: str) -> str:

@@ -13,7 +13,7 @@ from pollwatch.race import Race
 from pollwatch.store.alerts import Origin, find_alert, public_fields
 from pollwatch.store.db import Db, Store
 from pollwatch.store.examples import read_examples
-from pollwatch.store.exports import EXPORTS, _for_reading, export_table, to_csv
+from pollwatch.store.exports import EXPORTS, export_table, for_reading, to_csv
 from pollwatch.store.forecasts import read_forecasts
 from pollwatch.store.polls import read_house_effects
 from pollwatch.store.status import read_status
@@ -64,7 +64,7 @@ def api_routes(race: Race, store: Store, clock: Callable[[], float]) -> APIRoute
     @router.get("/api/{name}")
     def rows(found: Annotated[pl.DataFrame, Depends(table)]) -> Response:
         """windows, average, polls, forecasts, alerts or house-effects."""
-        return answer(rows=msgspec.Raw(_for_reading(found).write_json()))
+        return answer(rows=msgspec.Raw(for_reading(found).write_json()))
 
     @router.get("/download/{name}.csv")
     def download(name: str, found: Annotated[pl.DataFrame, Depends(table)]) -> Response:
