@@ -4,9 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pollwatch.jit import kernel
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
+from pollwatch.models.poll_series import Floats, Ints
 
 DEPTHS = 5
 _NODES = 2 ** (DEPTHS + 1)

@@ -11,16 +11,19 @@ Everything is on the scale of `state_space.to_scale`, and days count from 0.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pollwatch.jit import kernel
+from pollwatch.models.poll_series import Floats, Ints
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-
-WINDOW_DAYS = 365
+NOISE_TAILS, STEP_TAILS = 8.0, 5.0  # Degrees of freedom of the two Student's t distributions.
+# The variances that are learned: of a day's step, a poll beyond sampling, and a house effect.
+STEP, EXCESS, HOUSE = 0, 1, 2
+GUESSES = (0.08, 0.7, 9.0)
+GUESS_WORTH = (2.0, 5.0, 4.0)  # In observations.
+HOUSE_DAYS = 500  # A house effect keeps 1/e of itself over this time.
+CENTRE_DAYS = 120  # The reach of the mean that house effects are measured from.
+WINDOW_DAYS = 365  # Of polls behind each as-known value, so that the history's cost is linear.
 SWEEPS = 40
-P = np.array([5.0, 3.0, 0.05, 1.0, 2.0, 600.0, 90.0, 1.0, 2.0, 3, 0, 0, 0, 0])
 
 
 class Polls(NamedTuple):
@@ -30,35 +33,31 @@ class Polls(NamedTuple):
     published: Ints
     house: Ints
     value: Floats
-    sampling: Floats  # Variances, as are the next two.
-    excess: Floats  # A multiple of the usual excess.
-    lean: Floats  # Of its house effect, before any poll.
+    sampling: Floats  # A variance.
+    lean: Floats  # Its house effect's variance, as a multiple of the usual.
     weight: Floats  # Under 1 for overlapping fieldwork and for partisans.
 
 
 class Fit(NamedTuple):
     """What sweeps improve. A cavity is the estimate that a poll's own value took no part in."""
 
-    level: Floats  # By day, as are the next two.
+    level: Floats  # By day, as are the next three.
     level_var: Floats
     step_scale: Floats
-    effect: Floats  # By poll, as are the next five.
+    centre_var: Floats  # How far the mean of the pollsters may be from the truth.
+    effect: Floats  # By poll, as are the next four.
     effect_var: Floats
     cavity: Floats  # Of the house effect.
     cavity_var: Floats
     trust: Floats  # Near 0 for an outlier.
-    say: Floats  # Its part in deciding where house effects are centred.
-    variances: Floats  # Of a usual day's step, and of a usual poll beyond sampling.
-    P: Floats
+    variances: Floats
 
 
 def start_fit(polls: Polls, days: int) -> Fit:
-    count = len(polls.day)
-    return Fit(
-        *(np.zeros(days), np.zeros(days), np.ones(days)),
-        *(np.zeros(count), polls.lean.copy(), np.zeros(count), polls.lean.copy()),
-        *(np.ones(count), np.ones(count), np.array([P[2], P[3]]), P),
-    )
+    count, unknown = len(polls.day), polls.lean * GUESSES[HOUSE]
+    by_day = np.zeros(days), np.zeros(days), np.ones(days), np.zeros(days)
+    by_poll = np.zeros(count), unknown, np.zeros(count), unknown.copy(), np.ones(count)
+    return Fit(*by_day, *by_poll, np.array(GUESSES))
 
 
 @kernel()
@@ -102,144 +101,184 @@ def _spread(before: Ints, keep: Floats, values: Floats) -> Floats:
 
 
 @kernel()
-def _link(polls: Polls, fit: Fit, active: Ints) -> tuple[Ints, Floats, Floats]:
-    """Chain each house's polls, and share one say among them however many they are."""
-    P = fit.P
+def _by_day(day: Ints, values: Floats, days: int) -> Floats:
+    sums = np.zeros(days)
+    for i in range(len(day)):
+        sums[day[i]] += values[i]
+    return sums
+
+
+@kernel()
+def _around(day: Ints, values: Floats, days: int) -> Floats:
+    """For each day, the sum of the polls' values, fading with their distance from it."""
+    fading = np.full(days, np.exp(-1 / CENTRE_DAYS))
+    return _spread(np.arange(-1, days - 1), fading, _by_day(day, values, days))
+
+
+@kernel()
+def _link(polls: Polls, active: Ints) -> tuple[Ints, Floats, Floats, Floats, Floats]:
+    """Chain each house's polls. Also each poll's say in the centre, and its whole house's."""
     count = len(active)
-    before, keep, step = np.empty(count, np.int64), np.ones(count), np.empty(count)
-    latest, fading, weight = np.zeros(len(polls.day), np.int64), np.ones(count), np.empty(count)
+    before, latest = np.empty(count, np.int64), np.full(len(polls.day), -1)
+    keep, fading, drift, say = np.ones(count), np.ones(count), np.empty(count), np.empty(count)
     for i, p in enumerate(active):
-        j = before[i] = latest[polls.house[p]] - 1
-        latest[polls.house[p]] = i + 1
-        step[i], weight[i] = polls.lean[p], polls.weight[p]
-        if j >= 0:
-            gap = polls.day[p] - polls.day[active[j]]
-            keep[i], fading[i] = np.exp(-gap / P[5]), np.exp(-gap / P[6])
-            step[i] *= 1 - keep[i] ** 2
-    nearby = _spread(before, fading, weight)
+        before[i], latest[polls.house[p]] = latest[polls.house[p]], i
+        drift[i], say[i] = polls.lean[p], polls.weight[p]
+        if before[i] >= 0:
+            gap = polls.day[p] - polls.day[active[before[i]]]
+            keep[i], fading[i] = np.exp(-gap / HOUSE_DAYS), np.exp(-gap / CENTRE_DAYS)
+            drift[i] *= 1 - keep[i] ** 2
+    nearby = _spread(before, fading, say)
     for i, p in enumerate(active):
-        fit.say[p] = weight[i] / polls.lean[p] / (nearby[i] + P[8]) ** P[7]
-    return before, keep, step
+        # A house's say grows with its first few polls, then only as their fourth root.
+        root = np.sqrt(nearby[i] + 4)
+        say[i] /= polls.lean[p] * root * np.sqrt(root)
+    return before, keep, drift, say, _spread(before, fading, say)
+
+
+@kernel()
+def _learn(fit: Fit, which: int, seen: float, worth: float) -> None:
+    """Set a variance from squares that are worth so many observations, and from its guess."""
+    guessed = GUESS_WORTH[which]
+    fit.variances[which] = (seen + guessed * GUESSES[which]) / (worth + guessed)
+
+
+@kernel()
+def _fit_level(
+    polls: Polls, fit: Fit, active: Ints, day: Ints, days: int, noise: Floats
+) -> tuple[Floats, Floats]:
+    """Smooth the level. Returns what it leaves of each poll when made without it, and the doubt."""
+    first, count = polls.day[active[0]], len(active)
+    precision, total, step = np.empty(count), np.empty(count), np.empty(days)
+    for i, p in enumerate(active):
+        precision[i] = 1 / (noise[i] + fit.cavity_var[p])
+        total[i] = precision[i] * (polls.value[p] - fit.cavity[p])
+    for at in range(days):
+        step[at] = fit.variances[STEP] * fit.step_scale[first + at]
+    step[0] = 1e7  # Nothing is known of where it starts.
+    daily_precision, daily_total = _by_day(day, precision, days), _by_day(day, total, days)
+    level = _smooth(np.arange(-1, days - 1), np.ones(days), step, daily_precision, daily_total)
+
+    seen, worth = 0.0, 0.0
+    for at in range(days):
+        fit.level[first + at], fit.level_var[first + at] = level[0, at], level[1, at]
+        moved, known = (level[2, at] ** 2, level[3, at]) if at else (0.0, 0.0)
+        seen, worth = seen + moved / fit.step_scale[first + at], worth + known
+        fit.step_scale[first + at] = (STEP_TAILS + moved / fit.variances[STEP]) / (
+            STEP_TAILS + known
+        )
+    _learn(fit, STEP, seen, worth)
+
+    rest, rest_var = np.empty(count), np.empty(count)
+    for i, p in enumerate(active):
+        mean, var = level[0, day[i]], level[1, day[i]]
+        rest_var[i] = var / max(1 - var * precision[i], 1e-7)
+        rest[i] = polls.value[p] - mean - rest_var[i] * (mean * precision[i] - total[i])
+    return rest, rest_var
+
+
+@kernel()
+def _reweigh(polls: Polls, fit: Fit, active: Ints, rest: Floats, rest_var: Floats) -> None:
+    """Trust each poll by how far it is from the others, and learn the excess variance."""
+    seen, worth, excess = 0.0, 0.0, fit.variances[EXCESS]
+    for i, p in enumerate(active):
+        miss, doubt = rest[i] - fit.cavity[p], rest_var[i] + fit.cavity_var[p]
+        usual = polls.sampling[p] + excess
+        own = usual / fit.trust[p]
+        part = own / (own + doubt)
+        fit.trust[p] = (NOISE_TAILS + 1) / (
+            NOISE_TAILS + ((miss * part) ** 2 + doubt * part) / usual
+        )
+        evidence = polls.weight[p] * part * excess / usual
+        seen, worth = seen + evidence * excess * miss**2 / (own + doubt), worth + evidence
+    _learn(fit, EXCESS, seen, worth)
 
 
 @kernel()
 def improve(polls: Polls, fit: Fit, active: Ints, last: int, sweeps: int) -> None:
     """Sweep over the `active` polls, and the days from the first of them to `last`."""
-    P = fit.P
     first, count = polls.day[active[0]], len(active)
-    days = last - first + 1
-    before, keep, drift = _link(polls, fit, active)
-    yesterday, ones, fading = (
-        np.arange(-1, days - 1),
-        np.ones(days),
-        np.full(days, np.exp(-1 / P[6])),
-    )
-    noise, rest, rest_var = np.empty(count), np.empty(count), np.empty(count)
-    precision, total = np.empty(count), np.empty(count)
-    says = np.zeros(days)
-    for p in active:
-        says[polls.day[p] - first] += fit.say[p]
-    says = _spread(yesterday, fading, says)
+    day, days = polls.day[active] - first, last - first + 1
+    before, keep, drift, say, house_say = _link(polls, active)
+    says = _around(day, say, days) + 1e-300
+    noise, precision, total = np.empty(count), np.empty(count), np.empty(count)
     for _ in range(sweeps):
-        step, daily_precision, daily_total = np.empty(days), np.zeros(days), np.zeros(days)
-        for day in range(days):
-            step[day] = fit.variances[0] * fit.step_scale[first + day]
-        step[0] = 1e7
         for i, p in enumerate(active):
-            usual = polls.sampling[p] + fit.variances[1] * polls.excess[p]
-            noise[i] = usual / (polls.weight[p] * fit.trust[p])
-            precision[i] = 1 / (noise[i] + fit.cavity_var[p])
-            total[i] = precision[i] * (polls.value[p] - fit.cavity[p])
-            daily_precision[polls.day[p] - first] += precision[i]
-            daily_total[polls.day[p] - first] += total[i]
-        level = _smooth(yesterday, ones, step, daily_precision, daily_total)
-
-        for i, p in enumerate(active):
-            mean, var = level[0, polls.day[p] - first], level[1, polls.day[p] - first]
-            rest_var[i] = var / max(1 - var * precision[i], 1e-7)
-            rest[i] = polls.value[p] - mean - rest_var[i] * (mean * precision[i] - total[i])
+            noise[i] = (polls.sampling[p] + fit.variances[EXCESS]) / (
+                polls.weight[p] * fit.trust[p]
+            )
+        rest, rest_var = _fit_level(polls, fit, active, day, days, noise)
+        for i in range(count):
             precision[i] = 1 / (noise[i] + rest_var[i])
             total[i] = precision[i] * rest[i]
-        house = _smooth(before, keep, drift, precision, total)
-
-        centre = np.zeros(days)
-        for i, p in enumerate(active):
-            centre[polls.day[p] - first] += fit.say[p] * house[0, i]
-        centre = _spread(yesterday, fading, centre)
-        for day in range(days):
-            centre[day] /= says[day] + 1e-300
-            fit.level[first + day] = level[0, day] + centre[day]
-            fit.level_var[first + day] = level[1, day]
-
-        seen, expected = 5.0 * P[3] / fit.variances[1], 5.0
+        house = _smooth(before, keep, drift * fit.variances[HOUSE], precision, total)
+        # Polls cannot tell a higher level from higher houses, so the houses' mean joins the level.
+        centre = _around(day, say * house[0], days)
+        for at in range(days):
+            centre[at] /= says[at]
+            fit.level[first + at] += centre[at]
+        seen, worth = 0.0, 0.0
         for i, p in enumerate(active):
             mean, var = house[0, i], house[1, i]
-            cavity_var = fit.cavity_var[p] = var / (1 - var * precision[i])
-            cavity = mean + cavity_var * (mean * precision[i] - total[i])
-            shift = centre[polls.day[p] - first]
-            fit.effect[p], fit.effect_var[p], fit.cavity[p] = mean - shift, var, cavity - shift
-            miss, doubt = rest[i] - cavity, rest_var[i] + cavity_var
-            own = noise[i] * polls.weight[p]
-            part = own / (own + doubt)
-            usual = own * fit.trust[p]
-            fit.trust[p] = (P[0] + 1) / (P[0] + ((miss * part) ** 2 + doubt * part) / usual)
-            evidence = polls.weight[p] * part * (1 - polls.sampling[p] / usual)
-            seen += evidence * miss**2 / (own + doubt)
-            expected += evidence
-        fit.variances[1] *= seen / expected
-
-        seen, expected = P[4] * P[2], P[4]
-        for day in range(1, days):
-            moved, known = level[2, day] ** 2, level[3, day]
-            seen += moved / fit.step_scale[first + day]
-            expected += known
-            fit.step_scale[first + day] = (P[1] + moved / fit.variances[0]) / (P[1] + known)
-        fit.variances[0] = seen / expected
+            fit.effect[p], fit.effect_var[p] = mean - centre[day[i]], var
+            fit.cavity_var[p] = var / (1 - var * precision[i])
+            fit.cavity[p] = fit.effect[p] + fit.cavity_var[p] * (mean * precision[i] - total[i])
+            rest[i] -= centre[day[i]]
+            seen, worth = seen + house[2, i] ** 2 / (drift[i] + 1e-12), worth + house[3, i]
+        _learn(fit, HOUSE, seen, worth)
+        _reweigh(polls, fit, active, rest, rest_var)
+    for i in range(count):
+        total[i] = say[i] * house_say[i] / says[day[i]]
+    crowding = _around(day, total, days)
+    for at in range(days):
+        fit.centre_var[first + at] = fit.variances[HOUSE] * crowding[at] / says[at]
 
 
 @kernel()
-def follow(polls: Polls, fit: Fit, asked: Ints) -> tuple[Floats, Floats]:
+def _foretell(polls: Polls, fit: Fit, poll: int, latest: int) -> tuple[float, float]:
+    """A poll's house effect and its variance about the level, from its house's `latest` poll."""
+    effect, doubt = 0.0, polls.lean[poll] * fit.variances[HOUSE]
+    if latest >= 0:
+        keep = np.exp(-abs(polls.day[poll] - polls.day[latest]) / HOUSE_DAYS)
+        effect, doubt = (
+            keep * fit.effect[latest],
+            doubt + keep**2 * (fit.effect_var[latest] - doubt),
+        )
+    return effect, doubt + polls.sampling[poll] + fit.variances[EXCESS]
+
+
+@kernel()
+def follow(polls: Polls, fit: Fit, eve: Ints, by_eve: Ints) -> tuple[Floats, Floats]:
     """Fit again on each day that a poll was published, on the last year's polls known by then.
 
-    Returns each day's level and its variance; and for each poll, as known on the day that is
-    `asked` of it, the level, its house effect, and the variance of its miss. NaN where none is known.
+    Returns each day's level and its variance; and each poll's expected value and its variance, as
+    known on its `eve`. `by_eve` lists the polls in that order. NaN is where no poll was known.
     """
-    P = fit.P
     count, days = len(polls.day), len(fit.level)
-    known, foretold = np.full((2, days), np.nan), np.full((3, count), np.nan)
-    newest = np.full(days, -1)
+    known, foretold = np.full((2, days), np.nan), np.empty((2, count))
+    newest, latest, active = np.full(days, -1), np.full(count, -1), np.empty(count, np.int64)
     for p in range(count):
         newest[polls.published[p]] = p
-    due, due_at = np.full(days, -1), np.empty(count, np.int64)
-    for p in range(count):
-        if asked[p] >= 0:
-            due_at[p], due[asked[p]] = due[asked[p]], p
-    latest, active = np.full(count, -1), np.empty(count, np.int64)
-    low, high, level, var, step = 0, -1, np.nan, np.nan, np.nan
+    low, high, due, level, var, step = 0, -1, 0, np.nan, np.nan, np.nan
     for today in range(days):
+        while due < count and eve[by_eve[due]] < today:
+            p, due = by_eve[due], due + 1
+            effect, spread = _foretell(polls, fit, p, latest[polls.house[p]])
+            foretold[0, p] = level + effect
+            foretold[1, p] = var + step * (polls.day[p] - eve[p]) + spread
         var += step
         if newest[today] >= 0:
             high, size = max(high, newest[today]), 0
-            while polls.day[low] < polls.day[high] - WINDOW_DAYS:
+            last = polls.day[high]
+            while polls.day[low] < last - WINDOW_DAYS:
                 low += 1
             for p in range(low, high + 1):
                 if polls.published[p] <= today:
                     active[size], latest[polls.house[p]] = p, p
                     size += 1
-            last = polls.day[high]
-            improve(polls, fit, active[:size], last, max(int(P[9]), min(SWEEPS, 1000 // size)))
-            step = fit.variances[0] * (1 + P[10])
+            # Yesterday's fit is nearly right, the more so the more polls it has.
+            improve(polls, fit, active[:size], last, max(2, min(SWEEPS, 1000 // size)))
+            step = fit.variances[STEP] * STEP_TAILS / (STEP_TAILS - 2)
             level, var = fit.level[last], fit.level_var[last] + step * (today - last)
         known[0, today], known[1, today] = level, var
-        p = due[today]
-        while p >= 0:
-            effect, doubt = 0.0, polls.lean[p]
-            q = latest[polls.house[p]]
-            if q >= 0:
-                keep = np.exp(-abs(polls.day[p] - polls.day[q]) / P[5])
-                effect, doubt = keep * fit.effect[q], doubt + keep**2 * (fit.effect_var[q] - doubt)
-            noise = polls.sampling[p] + fit.variances[1] * polls.excess[p]
-            foretold[0, p], foretold[1, p] = level, effect
-            foretold[2, p] = var + step * (polls.day[p] - today) + doubt + noise
-            p = due_at[p]
     return known, foretold

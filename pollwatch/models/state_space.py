@@ -5,7 +5,8 @@ import numpy as np
 from pollwatch.models import poll_kernels as kernels
 from pollwatch.models.poll_series import Z90, Floats, Hindsight, History, Series
 
-Q = dict(house=3.0, grade=0.0, eg=0.0, pw=0.5)
+PARTISAN_WEIGHT = 0.5
+PARTISAN_LEAN = 4.0  # Their house effects vary this many times as much, and have as much less say.
 
 
 def to_scale(share: Floats) -> Floats:
@@ -25,8 +26,8 @@ def hindsight(series: Series, last: int) -> Hindsight:
     polls, days = _polls(series), last - series.day[0] + 1
     fit = kernels.start_fit(polls, days)
     kernels.improve(polls, fit, np.arange(len(polls.day)), days - 1, kernels.SWEEPS)
-    margin, level = Z90 * np.sqrt(fit.level_var), fit.level[polls.day]
-    noise = polls.sampling + fit.variances[1] * polls.excess
+    margin, level = Z90 * np.sqrt(fit.level_var + fit.centre_var), fit.level[polls.day]
+    noise = polls.sampling + fit.variances[kernels.EXCESS]
     return Hindsight(
         *(to_share(fit.level + side * margin) for side in (0, -1, 1)),
         weight=polls.weight * np.minimum(fit.trust, 1) / noise,
@@ -38,9 +39,10 @@ def hindsight(series: Series, last: int) -> Hindsight:
 def history(series: Series, last: int) -> History:
     polls, days = _polls(series), last - series.day[0] + 1
     eve = series.start - series.day[0] - 1
-    (level, var), (base, effect, miss) = kernels.follow(polls, kernels.start_fit(polls, days), eve)
-    expected = (to_share(base + effect + side * Z90 * np.sqrt(miss)) for side in (0, -1, 1))
-    return History(to_share(level), np.sqrt(var) * _slope(level), *expected)
+    fit = kernels.start_fit(polls, days)
+    (level, var), (expected, miss) = kernels.follow(polls, fit, eve, np.argsort(eve))
+    interval = (to_share(expected + side * Z90 * np.sqrt(miss)) for side in (0, -1, 1))
+    return History(to_share(level), np.sqrt(var) * _slope(level), *interval)
 
 
 def _slope(value: Floats) -> Floats:
@@ -51,14 +53,14 @@ def _slope(value: Floats) -> Floats:
 def _polls(series: Series) -> kernels.Polls:
     value = to_scale(series.share)
     rounding = 1 / 12 / _slope(value) ** 2
-    grade = np.nan_to_num(series.grade, nan=6.0) - 5
+    # Overlap counts by its root, since a tracker is weighted anew each day and errs anew in part.
+    weight = np.sqrt(series.fresh) * np.where(series.partisan, PARTISAN_WEIGHT, 1)
     return kernels.Polls(
         day=series.day - series.day[0],
         published=series.published - series.day[0],
         house=np.unique(series.house, return_inverse=True)[1],
         value=value,
         sampling=2500 / series.sample_size + rounding,
-        excess=np.exp(Q["eg"] * grade),
-        lean=Q["house"] * np.exp(Q["grade"] * grade) * np.where(series.partisan, 4, 1),
-        weight=series.fresh * np.where(series.partisan, Q["pw"], 1),
+        lean=np.where(series.partisan, PARTISAN_LEAN, 1.0),
+        weight=weight,
     )

@@ -32,7 +32,7 @@ class GroundTruth:
 
 def race_polls(race: Race, db: Db) -> pl.DataFrame:
     """The stored polls as the race judges them. No poll's row depends on one published later."""
-    return tabulate(choose(race, stored.read_questions(db)))
+    return tabulate(race, choose(race, stored.read_questions(db)))
 
 
 def hindsight(
@@ -94,7 +94,7 @@ def revise(
             picked = method or stored.read_method(db)
             weights = weighting or forest.Weighting(*get_state(db, "forest_weighting", ()))
         questions = change(before)
-        polls = tabulate(choose(race, questions))
+        polls = tabulate(race, choose(race, questions))
         if must_use:
             require_used(polls)
         truth = fit(polls, picked, weights)
@@ -140,12 +140,18 @@ def _report(polls: pl.DataFrame, weighted: pl.DataFrame) -> pl.DataFrame:
 
 
 def _house_effects(modelled: pl.DataFrame) -> pl.DataFrame:
+    """A pollster with several house effects is listed once for each, as "Name (lv)"."""
+    several = pl.col("population").n_unique().over("pollster") > 1
+    population = pl.when(several & (pl.col("population") != "")).then(
+        pl.format(" ({})", "population")
+    )
     side = pl.when(pl.col("partisan") != "").then(pl.format(" ({})", "partisan"))
     return (
         modelled.filter(pl.col("pollster") != "")
+        .with_columns(pl.concat_str("pollster", population, side, ignore_nulls=True))
         .group_by("house", "candidate", maintain_order=True)
         .agg(
-            pl.concat_str("pollster", side, ignore_nulls=True).last(),
+            pl.col("pollster").last(),
             pl.col("effect", "sd").last().round(2),
             polls=pl.len(),
         )

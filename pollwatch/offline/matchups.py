@@ -1,9 +1,11 @@
 """Whether a question asks about this race's field, judged only by the polls before it."""
 
+import math
 from collections import deque
 from collections.abc import Mapping, Set
 
 RECENT_POLLS = 8
+LATEST_POLLS = 4  # Few enough that the field narrows soon after a wave of withdrawals.
 MAJOR = 5  # Points that make a candidate more than a minor one.
 MAX_OMITTED = 20  # Points of support that a question may leave off its ballot.
 MAX_NOVEL = 10
@@ -16,7 +18,8 @@ Field = Mapping[str, float]  # Shares by contender, with the race's candidates u
 class RecentFields:
     """Who was on the ballot of the latest polls. The field narrows as pollsters drop a name."""
 
-    def __init__(self) -> None:
+    def __init__(self, candidates: Set[str]) -> None:
+        self._candidates = candidates
         self._fields: deque[Field] = deque(maxlen=RECENT_POLLS)
 
     def add(self, field: Field) -> None:
@@ -31,10 +34,12 @@ class RecentFields:
         if len(field) == 2 and any(_has_major_third(recent, field, running) for recent in others):
             return "a head-to-head"
         omitted: dict[str, float] = {}
-        for recent in others:
-            for name in recent.keys() - field.keys():
-                omitted[name] = omitted.get(name, 0) + recent[name] / len(self._fields)
-        if sum(omitted.values()) <= MAX_OMITTED:
+        excused = field.keys() | (self._candidates - running)
+        latest = list(self._fields)[-LATEST_POLLS:]
+        for recent in latest:
+            for name in recent.keys() - excused:
+                omitted[name] = omitted.get(name, 0) + recent[name] / len(latest)
+        if math.fsum(omitted.values()) <= MAX_OMITTED:
             return None
         if len(field) == 2 and len(omitted) > 1:
             return "a head-to-head"
@@ -43,7 +48,7 @@ class RecentFields:
     def is_hypothetical(self, field: Field, running: Set[str]) -> bool:
         """Whether it gives much support to someone whom no recent poll offered."""
         novel = (field.keys() - running).difference(*self._fields)
-        return bool(self._fields) and sum(field[name] for name in novel) > MAX_NOVEL
+        return bool(self._fields) and math.fsum(field[name] for name in novel) > MAX_NOVEL
 
 
 def rival(field: Field, running: Set[str]) -> str | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from itertools import groupby
 
+from pollwatch.errors import PollwatchError
 from pollwatch.features.questions import Ballot, Question, is_contender, plain
 from pollwatch.offline.matchups import RecentFields, rival
 from pollwatch.offline.poll_scope import Scope
@@ -33,7 +34,8 @@ def choose(race: Race, questions: Sequence[Question]) -> list[Choice]:
     scope, ballot = Scope(race), Ballot(race.candidates)
     scope.check_columns(questions)
     choices = sorted((_read(race, scope, ballot, question) for question in questions), key=_order)
-    recent, used = RecentFields(), _Used()
+    _check_subjects(choices)
+    recent, used = RecentFields(set(race.names)), _Used()
     open_choices = (choice for choice in choices if not choice.left_out)
     for _, poll in groupby(open_choices, key=lambda c: (c.published, _poll(c.question))):
         _choose_one(list(poll), recent, used)
@@ -66,6 +68,19 @@ def _read(race: Race, scope: Scope, ballot: Ballot, question: Question) -> Choic
     elif outsider := rival(choice.contenders, choice.running):
         choice.left_out = f"another matchup, with {outsider}"
     return choice
+
+
+def _check_subjects(choices: Sequence[Choice]) -> None:
+    """Refuse to average the "yes" answers about different people as one candidate."""
+    subjects: dict[str, str] = {}
+    for choice in choices:
+        if (subject := choice.question.subject) and not choice.left_out:
+            for name in choice.shares:
+                if plain(other := subjects.setdefault(name, subject)) != plain(subject):
+                    raise PollwatchError(
+                        f"race.toml: the polls for {name} are about both {other} and {subject}. "
+                        f'Pick one, as in [polls] where = {{ politician = "{subject}" }}.'
+                    )
 
 
 def _published(race: Race, question: Question) -> date:

@@ -10,8 +10,9 @@ from pollwatch.models.poll_series import Hindsight, History, Ints, Series
 from pollwatch.offline.poll_tables import by_candidate
 from pollwatch.store.polls import AVERAGE
 
-# A candidate has left once this many days and this many polls have passed without them.
-GONE_DAYS, GONE_POLLS = 21, 5
+# A candidate has left once a week has passed without them, and so many of the polls that used to
+# offer them.
+GONE_DAYS, GONE_POLLS = 7, 6
 
 Smooth = Callable[[Series, int], Hindsight]
 Follow = Callable[[Series, int], History]
@@ -26,7 +27,8 @@ def curves(
     for name, rows, series in by_candidate(polls):
         fit = smooth(series, news[-1])
         history = follow(series, news[-1]) if follow else None
-        averages.append(_average(name, series, news, fit, history))
+        average = _average(name, series, news, fit, history)
+        averages.append(average.filter(pl.col("date") <= rows["closes"][0]))
         figures = {
             "weight": fit.weight / fit.weight.max(),
             "effect": fit.effect,
@@ -65,7 +67,9 @@ def _average(
 
 def _standing(own: Ints, news: Ints, days: Ints) -> tuple[Ints, NDArray[np.bool_]]:
     """On each day, the age of the candidate's latest poll, and whether they are still polled."""
-    latest = own[np.maximum(np.searchsorted(own, days, "right") - 1, 0)]
-    missed = np.searchsorted(news, days, "right") - np.searchsorted(news, latest, "right")
-    age = days - latest
+    offered = np.maximum(np.searchsorted(own, days, "right"), 1)
+    latest = own[offered - 1]
+    by_latest = np.searchsorted(news, latest, "right")
+    rate = offered / (by_latest - np.searchsorted(news, own[0]))
+    missed, age = (np.searchsorted(news, days, "right") - by_latest) * rate, days - latest
     return age, (age >= 0) & ((age < GONE_DAYS) | (missed < GONE_POLLS))

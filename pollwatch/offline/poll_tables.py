@@ -1,6 +1,7 @@
 """The race's judged questions as a table, and each candidate's polls as arrays."""
 
 from collections.abc import Iterator, Sequence
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,7 @@ import polars as pl
 from pollwatch.features.questions import grade_rank, plain
 from pollwatch.models.poll_series import Series
 from pollwatch.offline.poll_choice import Choice
+from pollwatch.race import Race
 
 USUAL_SAMPLE = 600  # For a poll that does not give its size.
 
@@ -20,7 +22,7 @@ _QUESTIONS = {
 _SHARES = {"question": pl.Int64, "candidate": pl.String, "share": pl.Float64}
 
 
-def tabulate(choices: Sequence[Choice]) -> pl.DataFrame:
+def tabulate(race: Race, choices: Sequence[Choice]) -> pl.DataFrame:
     """A row for each question and candidate, in order of date. `left_out` is null if it is used."""
     questions = [_row(number, choice) for number, choice in enumerate(choices, 1)]
     shares = [
@@ -28,17 +30,22 @@ def tabulate(choices: Sequence[Choice]) -> pl.DataFrame:
         for number, choice in enumerate(choices, 1)
         for share in choice.shares.items()
     ]
+    until = race.polls.until or date.max
+    closes = {name: min(race.polls.left.get(name, until), until) for name in race.names}
     return (
         pl.DataFrame(questions, _QUESTIONS, orient="row")
         .join(pl.DataFrame(shares, _SHARES, orient="row"), on="question", how="left")
+        .with_columns(closes=pl.col("candidate").replace_strict(closes, default=None))
         .sort("date", "question", "candidate")
     )
 
 
 def _row(number: int, choice: Choice) -> tuple[object, ...]:
     q = choice.question
-    # A pollster's work for a party leans in its own way.
-    house = f"{plain(q.pollster)}/{plain(q.partisan)}" if q.pollster else f"/{number}"
+    # A pollster's work for a party leans in its own way, and so does each population.
+    house = (
+        f"{plain(q.pollster)}/{plain(q.partisan)}/{q.population}" if q.pollster else f"/{number}"
+    )
     return (
         *(number, q.middle, q.pollster, q.sponsor, q.start, q.end, choice.published, q.sample_size),
         *(q.population, q.region, q.grade or None, choice.left_out),
