@@ -1,70 +1,42 @@
-"""Working out whom each word of a post is aimed at, and summing the words' weights.
-
-For one post and one candidate, words become *terms*, in which names are masked. Each term gets a
-*slot* that says where it stands in relation to the candidate, and is *negated* or not. A term has
-a weight for each of those, and so has each known pair of neighbouring terms.
-"""
-
-from typing import NamedTuple
+"""Working out whom each word of a post is aimed at, and summing the words' weights."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pollwatch.features import letters as gap
+from pollwatch.features.links import Bytes
 from pollwatch.features.matching import CANDIDATE, END, ROW, START, Ints, Keys
-from pollwatch.features.words import BASE, CAPITAL, HASHTAG, IN_HANDLE, IN_HASHTAG, Words
+from pollwatch.features.terms import (
+    ASK,
+    EDGE,
+    HANDLE,
+    PAIR_BITS,
+    RIVAL,
+    SHOUT,
+    STRANGER,
+    TAG,
+    TARGET,
+    UNKNOWN,
+    Codes,
+    Readings,
+    Role,
+    Slot,
+    Small,
+    Vocabulary,
+    Weights,
+)
+from pollwatch.features.words import BASE, CAPITAL, HASHTAG, IN_HANDLE, IN_HASHTAG, SIGNS, Words
 from pollwatch.jit import kernel
 
-# Raise this with any change, here or in how words are cut, that would change a score.
-FEATURE_VERSION = 1
-
-# Terms that are not words. A STRANGER is a handle, or an unknown word with a capital.
-UNKNOWN, STRANGER, TARGET, RIVAL, SHOUT, ASK, EDGE, FIRST_WORD = range(8)
-# What a word does to the words around it.
-PLAIN, NEGATOR, CONTRAST, CONJUNCTION, SINGULAR_VERB, TITLE = range(6)
-# Slots. Up to BETWEEN, the term is about the target.
-BEFORE, AFTER, CLAUSE, SENTENCE, LATER, EARLIER, BETWEEN = range(7)
-VERSUS, RIVALS_CLAUSE, RIVALS, STRANGERS = range(7, 11)
-SLOTS = 11
-
-PAIR_BITS = 17
-_NEAR = 4  # How many terms BEFORE, AFTER, BETWEEN, VERSUS and a negation reach.
+_NEAR = 4  # How many terms BEFORE, AFTER, BETWEEN and VERSUS reach. A negation reaches one more.
 _GOES_ON, _NEW_CLAUSE, _NEW_SENTENCE = range(3)
 _PAIR_SHIFT = np.uint64(32 - PAIR_BITS)
-
-Codes = NDArray[np.uint32]
-Small = NDArray[np.int32]
-
-
-class Vocabulary(NamedTuple):
-    keys: Keys  # An open-addressed table whose size is a power of two, with 0 for empty.
-    terms: Small  # The term of each key.
-    roles: NDArray[np.uint8]  # The role of each term.
-
-
-class Weights(NamedTuple):
-    """The last axis is the two questions: for or against, and whether there is a stance at all."""
-
-    terms: NDArray[np.float32]  # By (slot * 2 + negated) * number of terms + term.
-    pair_codes: Codes  # By a code's first PAIR_BITS bits.
-    pairs: NDArray[np.float32]
-
-
-class Readings(NamedTuple):
-    """A row for each post and candidate in it."""
-
-    rows: NDArray[np.uint32]
-    candidates: NDArray[np.uint16]
-    lengths: Small  # In terms.
-    sums: NDArray[np.float32]
-    codes: Codes  # For training, every reading's terms in turn: the term's code and its pair's.
 
 
 def read_posts(
     words: Words, hits: Ints, vocabulary: Vocabulary, weights: Weights, keep_codes: bool = False
 ) -> Readings:
     """Read each post once for each candidate whom it names."""
-    sizes = 2 * np.diff(words.bounds)[hits[:, ROW]]
+    sizes = 3 * np.diff(words.bounds)[hits[:, ROW]]
     longest = int(sizes.max(initial=0)) + 4
     readings = Readings(
         np.empty(len(hits), np.uint32),
@@ -144,8 +116,8 @@ def _look_up(words: Words, start: int, vocabulary: Vocabulary, known: Small) -> 
     for at in range(len(known)):
         style = words.styles[np.uint64(start + at)]
         term = vocabulary.terms[_place(vocabulary.keys, words.keys[np.uint64(start + at)])]
-        is_stranger = (style & IN_HANDLE != 0) | (term == UNKNOWN) & (style & CAPITAL != 0)
-        known[at] = STRANGER if is_stranger else term
+        term = STRANGER if (term == UNKNOWN) & (style & CAPITAL != 0) else term
+        known[at] = HANDLE if style & IN_HANDLE else term
 
 
 @kernel(_nrt=False, inline="always")
@@ -165,20 +137,26 @@ def _is_name(term: int) -> bool:
 
 @kernel(_nrt=False)
 def _make_terms(
-    words: Words, start: int, masked: Small, roles: NDArray[np.uint8], terms: Small, breaks: Small
+    words: Words, start: int, masked: Small, roles: Bytes, terms: Small, breaks: Small
 ) -> int:
     """Write the terms and the break before each, with one term for a name or a list of names."""
     count, pending, last, last_style, after = 0, _NEW_SENTENCE, EDGE, 0, gap.STOP
     for at in range(len(masked)):
         term, style = masked[at], words.styles[np.uint64(start + at)]
         role = roles[np.uint64(term)]
-        if role == CONTRAST or (style & HASHTAG and last_style & IN_HASHTAG):
+        if style & HASHTAG and last_style & IN_HASHTAG:
+            terms[count], breaks[count] = TAG, max(pending, _NEW_CLAUSE)
+            count, pending, last = count + 1, _GOES_ON, TAG
+        elif role == Role.CONTRAST:
             pending = max(pending, _NEW_CLAUSE)
-        if term <= RIVAL and last <= RIVAL and pending == _GOES_ON and _one_name(last, term):
+        if style & IN_HANDLE and not style & SIGNS and last <= HANDLE:
+            count -= 1
+            term, pending = min(term, last), breaks[count]
+        elif term <= RIVAL and last <= RIVAL and pending == _GOES_ON and _one_name(last, term):
             count -= 1
             term, pending = max(term, last), breaks[count]
         elif _is_name(term) and count:
-            joins = roles[last] == CONJUNCTION and pending == _GOES_ON and count > 1
+            joins = roles[last] == Role.CONJUNCTION and pending == _GOES_ON and count > 1
             before = count - 1 - joins
             if _is_name(terms[before]):
                 if _is_listed(words, start, masked, roles, at, gap.AMPERSAND if joins else after):
@@ -189,7 +167,7 @@ def _make_terms(
         count += 1
         last, last_style, after = term, style, words.gaps[np.uint64(start + at)]
         pending = _GOES_ON
-        if after > gap.SPACE and not (after == gap.STOP and role == TITLE):
+        if after > gap.HYPHEN and not (after == gap.STOP and role == Role.TITLE):
             pending = _NEW_CLAUSE if gap.AMPERSAND <= after <= gap.PAUSE else _NEW_SENTENCE
             if after >= gap.SHOUT:
                 last = SHOUT if after == gap.SHOUT else ASK
@@ -209,22 +187,22 @@ def _one_name(last: int, term: int) -> bool:
 
 
 @kernel(_nrt=False)
-def _is_listed(
-    words: Words, start: int, masked: Small, roles: NDArray[np.uint8], at: int, before: int
-) -> bool:
+def _is_listed(words: Words, start: int, masked: Small, roles: Bytes, at: int, before: int) -> bool:
     """Whether the name at `at` goes on a list of names, rather than starting a clause."""
     end = min(len(masked), at + _NEAR) - 1
-    while at < end and STRANGER <= masked[at + 1] <= RIVAL and words.gaps[start + at] <= gap.SPACE:
+    while (
+        at < end and STRANGER <= masked[at + 1] <= HANDLE and words.gaps[start + at] <= gap.HYPHEN
+    ):
         at += 1
     after = words.gaps[start + at] if at + 1 < len(masked) else gap.STOP
-    role = roles[masked[at + 1]] if after <= gap.SPACE else PLAIN
+    role = roles[masked[at + 1]] if after <= gap.HYPHEN else Role.PLAIN.value
     if before == gap.AMPERSAND:
-        return role != SINGULAR_VERB
-    return before == gap.PAUSE and (role == CONJUNCTION or gap.AMPERSAND <= after <= gap.PAUSE)
+        return role != Role.SINGULAR_VERB
+    return before == gap.PAUSE and (role == Role.CONJUNCTION or gap.AMPERSAND <= after <= gap.PAUSE)
 
 
 @kernel(_nrt=False, inline="always")
-def _split_at_conjunctions(terms: Small, breaks: Small, roles: NDArray[np.uint8]) -> None:
+def _split_at_conjunctions(terms: Small, breaks: Small, roles: Bytes) -> None:
     """Start a clause at the last "and" between two names: "love one and hate the other"."""
     named, conjunction = False, 0
     for at in range(len(terms)):
@@ -234,12 +212,12 @@ def _split_at_conjunctions(terms: Small, breaks: Small, roles: NDArray[np.uint8]
             if conjunction:
                 breaks[conjunction] = _NEW_CLAUSE
             named, conjunction = True, 0
-        elif named and roles[np.uint64(terms[at])] == CONJUNCTION:
+        elif named and roles[np.uint64(terms[at])] == Role.CONJUNCTION:
             conjunction = at
 
 
 @kernel(_nrt=False)
-def _aim(terms: Small, breaks: Small, roles: NDArray[np.uint8], codes: Codes) -> None:
+def _aim(terms: Small, breaks: Small, roles: Bytes, codes: Codes) -> None:
     """Give each term its code, and the code of the pair that it ends."""
     behind, ahead = -1, _next_name(terms, 0)  # The nearest names.
     clause = clause_end = sentence = sentence_end = negated_to = 0
@@ -253,30 +231,36 @@ def _aim(terms: Small, breaks: Small, roles: NDArray[np.uint8], codes: Codes) ->
             behind, ahead = at, _next_name(terms, at + 1)
 
         if behind >= clause:
-            slot = RIVALS_CLAUSE
+            slot = Slot.RIVALS_CLAUSE
             is_close = behind < at and ahead < clause_end and ahead - at <= _NEAR
             if terms[behind] == TARGET:
-                slot = AFTER if at - behind <= _NEAR else CLAUSE
-                slot = BETWEEN if is_close and terms[ahead] == RIVAL else slot
+                slot = Slot.AFTER if at - behind <= _NEAR else Slot.CLAUSE
+                slot = Slot.BETWEEN if is_close and terms[ahead] == RIVAL else slot
             elif is_close and terms[ahead] == TARGET:
-                slot = VERSUS
+                slot = Slot.VERSUS
         elif ahead < clause_end:
-            slot = BEFORE if ahead - at <= _NEAR else CLAUSE
-            slot = slot if terms[ahead] == TARGET else RIVALS_CLAUSE
-        elif terms[clause] == STRANGER:
-            slot = STRANGERS
+            slot = Slot.BEFORE if ahead - at <= _NEAR else Slot.CLAUSE
+            slot = slot if terms[ahead] == TARGET else Slot.RIVALS_CLAUSE
+        elif terms[clause] == STRANGER or terms[clause] == HANDLE:
+            slot = Slot.STRANGERS
         else:
             owner = ahead if behind < 0 or (behind < sentence and ahead < sentence_end) else behind
-            slot = LATER if owner < sentence else EARLIER if owner >= sentence_end else SENTENCE
-            slot = slot if terms[owner] == TARGET else RIVALS
+            slot = (
+                Slot.LATER
+                if owner < sentence
+                else Slot.EARLIER
+                if owner >= sentence_end
+                else Slot.SENTENCE
+            )
+            slot = slot if terms[owner] == TARGET else Slot.RIVALS
 
         negated = at < negated_to
-        codes[at, 0] = (slot * 2 + negated) * len(roles) + term
+        codes[at, 0] = (slot.value * 2 + negated) * len(roles) + term
         last = EDGE if breaks[at] else terms[np.uint64(at - 1)]
-        pair = (((last << 24) + term) * 2 + negated) * 2 + (slot > BETWEEN)
+        pair = (((last << 24) + term) * 2 + negated) * 2 + (slot.value > Slot.BETWEEN.value)
         is_pair = (last != UNKNOWN) & (term != UNKNOWN)
         codes[at, 1] = np.uint64(pair * is_pair) * BASE >> np.uint64(32)
-        if roles[np.uint64(term)] == NEGATOR:
+        if roles[np.uint64(term)] == Role.NEGATOR:
             negated_to = 0 if negated else at + _NEAR + 2
 
 

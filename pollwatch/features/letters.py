@@ -7,9 +7,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 # What may stand between two words, weakest first. Of several, the strongest counts.
-JOINED, SPACE, LINE, AMPERSAND, PAUSE, STOP, SHOUT, ASK = range(8)
+JOINED, SPACE, HYPHEN, LINE, AMPERSAND, PAUSE, STOP, SHOUT, ASK = range(9)
 # Other characters that end a word.
-APOSTROPHE, HYPHEN, UNDERSCORE, PERIOD, HASH, AT = range(8, 14)
+APOSTROPHE, UNDERSCORE, PERIOD, HASH, AT = range(9, 14)
 # IGNORED is an accent or an invisible character. A MARK, such as a Hindi vowel sign, is part of
 # the letter before it. A SOLO is a word by itself: an emoji, or a letter of a script whose words
 # have no spaces between them (in Korean, between a name and its particle).

@@ -69,12 +69,15 @@ def _link_start(data: Bytes, floor: int, at: int, end: int) -> int:
             return at - 4
         while start > floor and _IN_A_LABEL[data[start - 1]]:
             start -= 1
-        return start
+        # As on X, a handle is never a scheme.
+        return -1 if start > floor and data[start - 1] == _AT else start
     if not _IN_A_LABEL[data[at + 1]] or at == floor or not _IN_A_LABEL[data[at - 1]]:
         return -1
     if _spells(data, at - 3, floor, end, _PICTURE) or _spells(data, at - 3, floor, end, _WWW):
         return at - 3
-    return _host_start(data, floor, at, end) if _is_domain(data, at + 1, end) else -1
+    start = _host_start(data, floor, at, end) if _is_domain(data, at + 1, end) else -1
+    # As on X, a bare host is not a link after a slash.
+    return -1 if start > floor and data[start - 1] == _SLASH else start
 
 
 @kernel(_nrt=False)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pollwatch.errors import PollwatchError
-from pollwatch.features.letters import JOINED, LINE
+from pollwatch.features.letters import JOINED, LINE, SPACE
 from pollwatch.features.links import Bytes
 from pollwatch.features.words import BASE, LONGEST, SIGNS, Words, words_of
 from pollwatch.jit import kernel
@@ -87,7 +87,12 @@ def _join(words: Words, keys: Keys, gaps: Ints, marks: Ints) -> None:
             keys[row] = keys[row] * _POWERS[words.sizes[at]] + words.keys[at]
             size += words.sizes[at]
             gaps[row] |= (words.gaps[at] != JOINED) << (size & 63)
-            marks[row] |= (words.gaps[at] > LINE) << (size & 63)
+            marks[row] |= _is_punctuation(words.gaps[at]) << (size & 63)
+
+
+@kernel(_nrt=False)
+def _is_punctuation(gap: int) -> bool:
+    return gap > SPACE and gap != LINE
 
 
 @kernel(_nrt=False, inline="always")
@@ -122,7 +127,7 @@ def _find(words: Words, phrases: Phrases, beginnings: Bytes, hits: Ints) -> int:
                     phrase += 1
                 size += words.sizes[at]
                 gaps |= (words.gaps[at] != JOINED) << (size & 63)
-                marks |= (words.gaps[at] > LINE) << (size & 63)
+                marks |= _is_punctuation(words.gaps[at]) << (size & 63)
                 at += 1
                 if at == end:
                     break

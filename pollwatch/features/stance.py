@@ -11,23 +11,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pollwatch.errors import PollwatchError
-from pollwatch.features.aim import (
+from pollwatch.features.aim import fill_vocabulary
+from pollwatch.features.matching import Keys
+from pollwatch.features.terms import (
     FEATURE_VERSION,
     FIRST_WORD,
     PAIR_BITS,
-    SLOTS,
     Codes,
+    Slot,
     Small,
     Vocabulary,
     Weights,
-    fill_vocabulary,
 )
-from pollwatch.features.matching import Keys
 
 # A post is supportive above this stance, and opposing below minus this.
 STANCE_THRESHOLD = 0.25
 SHIPPED_MODEL = Path(__file__).with_name("stance-en.npz")
 STEP = 1 / 64  # Weights are stored as whole multiples of this.
+_SURE = 0.7  # From this chance that a post takes a side, its stance counts in full.
 
 Floats = NDArray[np.float32]
 
@@ -88,7 +89,7 @@ class StanceModel:
     @cached_property
     def weights(self) -> Weights:
         # Not a matrix product, whose rounding differs between processors.
-        terms = np.zeros((2, 2 * SLOTS, len(self.roles)), np.float32)
+        terms = np.zeros((2, 2 * len(Slot), len(self.roles)), np.float32)
         for question, slot, trait in zip(*np.nonzero(self.mix), strict=True):
             terms[question, slot] += self.mix[question, slot, trait] * self.traits[question, trait]
         codes, pairs = np.zeros(1 << PAIR_BITS, np.uint32), np.zeros((1 << PAIR_BITS, 2), "f4")
@@ -97,21 +98,21 @@ class StanceModel:
         return Weights(np.column_stack([*terms.reshape(2, -1)]) * np.float32(STEP), codes, pairs)
 
     def stance(self, sums: Floats, lengths: Small) -> Floats:
-        """The chance that each post is for its candidate, less the chance that it is against."""
+        """The chance of "for" less that of "against", drawn to 0 if there may be no stance."""
         side, strength = np.tanh((sums * damping(lengths)[:, None] + self.bias) / 2).T
-        stance: Floats = (side * (1 + strength) / 2).astype(np.float32)
+        stance: Floats = (side * np.minimum(1, (1 + strength) / (2 * _SURE))).astype(np.float32)
         return stance
 
     def _is_whole(self) -> bool:
         """Kernels do not check their indexes, so the arrays must fit together."""
         terms, pairs = self.roles.size, self.pair_codes.size
-        traits = self.mix.size // (4 * SLOTS)
+        traits = self.mix.size // (4 * len(Slot))
         wanted = (
             (self.keys, "u8", (self.keys.size,)),
             (self.terms, "i4", (self.keys.size,)),
             (self.roles, "u1", (terms,)),
             (self.traits, "i2", (2, traits, terms)),
-            (self.mix, "f4", (2, 2 * SLOTS, traits)),
+            (self.mix, "f4", (2, 2 * len(Slot), traits)),
             (self.pair_codes, "u4", (pairs,)),
             (self.pairs, "i2", (pairs, 2)),
             (self.bias, "f4", (2,)),
@@ -135,4 +136,5 @@ def make_vocabulary(keys: Keys, terms: Small, roles: NDArray[np.uint8]) -> Vocab
 
 def damping(lengths: Small) -> NDArray[np.float64]:
     """What each term of a post counts for: a long post says more, but not in proportion."""
-    return 1 / np.sqrt(lengths + 4.0)
+    root = np.sqrt(lengths + 4.0)
+    return 2.5 / (root * np.sqrt(root))

@@ -152,8 +152,7 @@ def _split(
 
             if count > first:
                 slot = np.uint64(count - 1)
-                gap = this if this <= kind.ASK else _gap(this, last, sizes[slot])
-                gaps[slot] = max(gaps[slot], gap)
+                gaps[slot] = max(gaps[slot], _gap(this, last, sizes[slot]))
             if this == kind.HASH:
                 style = HASHTAG | IN_HASHTAG
             elif this == kind.AT:
@@ -186,4 +185,4 @@ def _gap(this: int, last: int, size: int) -> int:
         return kind.SPACE if is_initial else kind.STOP
     if this == kind.HYPHEN and last < kind.MARK:
         return kind.PAUSE
-    return kind.SPACE
+    return this if this <= kind.ASK else kind.SPACE
