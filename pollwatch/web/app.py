@@ -1,10 +1,9 @@
 """The page's routes. Every one only reads."""
 
-import time
 from collections.abc import Callable
 from dataclasses import asdict
 from datetime import date
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import Depends, FastAPI, Query, Request
 from fastapi.exceptions import RequestValidationError
@@ -24,7 +23,7 @@ from pollwatch.web.places import PATHS, Place, Range
 from pollwatch.web.render import render_problem, render_view, templates
 
 
-def make_app(race: Race, store: Store, clock: Callable[[], float] = time.time) -> FastAPI:
+def make_app(race: Race, store: Store, clock: Callable[[], float]) -> FastAPI:
     # FastAPI's own documentation pages load scripts from outside.
     app = FastAPI(title="pollwatch", docs_url=None, redoc_url=None, openapi_url="/api/openapi.json")
     app.mount("/static", StaticFiles(packages=[("pollwatch.web", "static")]))
@@ -79,9 +78,10 @@ def _place(
     end: date | None = None,
     page: Annotated[int | None, Query(ge=1)] = None,
 ) -> Place:
-    tested: Literal["backtest"] | None = "backtest" if origin == "backtest" else None
     view, id = request.scope["route"].name, request.path_params.get("id")
-    return Place(view, id, tested, name, kind, range, start, end, page)
+    return Place(
+        view, id, None if origin == "live" else origin, name, kind, range, start, end, page
+    )
 
 
 def _bad_request(request: Request, error: Exception) -> Response:

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 
 from pollwatch.times import DAY, HOUR, MINUTE, date_of
 
-FILTERS = ("number", "signed", "percent", "counted", "day", "days", "moment", "duration")
+FILTERS = ("number", "signed", "percent", "counted", "points", "day", "days", "moment", "duration")
 UNKNOWN = "–"
 _UNITS = ((365 * DAY, "year"), (30 * DAY, "month"), (DAY, "day"), (HOUR, "hour"))
 
@@ -38,6 +38,10 @@ def compact(value: float) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def points(size: float) -> str:
+    return f"{size:g} point{'' if size == 1 else 's'}"
 
 
 def day(when: int | date | None) -> str:

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import date
 from functools import cached_property
 from itertools import islice
 from typing import Any, get_args
@@ -12,17 +11,18 @@ import polars as pl
 from pollwatch.errors import PollwatchError
 from pollwatch.race import Race
 from pollwatch.race.forecast import ForecastSettings
+from pollwatch.race.polls import Method
 from pollwatch.store.alerts import Alert, Origin, read_alerts
 from pollwatch.store.db import Db, Store
 from pollwatch.store.forecasts import Forecast, latest_forecasts
 from pollwatch.store.models import ModelSummary, read_bundle
-from pollwatch.store.polls import read_last_date, read_polls
+from pollwatch.store.polls import read_average, read_method, read_polls
 from pollwatch.store.reports import Backtest, read_backtest
 from pollwatch.store.timeline import read_span, read_step
-from pollwatch.times import DAY, midnight
+from pollwatch.times import DAY
 from pollwatch.web.charts.looks import OTHER, Look, pick_looks
-from pollwatch.web.places import TIMED_VIEWS, Period, Place, pick_period
-from pollwatch.web.series import read_last_week, timed
+from pollwatch.web.places import TIMED_VIEWS, Period, Place, Range, pick_period, pick_range
+from pollwatch.web.series import last_week, timed
 
 
 class NotFound(LookupError):
@@ -51,9 +51,18 @@ class Snapshot:
         return timed(read_polls(self.db))
 
     @cached_property
+    def average(self) -> pl.DataFrame:
+        return timed(read_average(self.db))
+
+    @cached_property
+    def other_averages(self) -> dict[Method, pl.DataFrame]:
+        """By the methods that are not the race's own."""
+        others = (method for method in get_args(Method) if method != read_method(self.db))
+        return {method: timed(read_average(self.db, method)) for method in others}
+
+    @cached_property
     def average_end(self) -> int | None:
-        last = read_last_date(self.db)
-        return midnight(last) + DAY if last else None
+        return self.average["time"][-1] + DAY if self.average.height else None
 
     @cached_property
     def backtest(self) -> Backtest | None:
@@ -79,27 +88,31 @@ class Snapshot:
         return sorted((a for a in alerts if a.kind != "test"), key=lambda alert: -alert.time)
 
     @cached_property
-    def data_end(self) -> int | None:
-        """Where the posts or the polls end, whichever is later."""
-        return max(self.average_end or 0, self.span[1] if self.span else 0) or None
+    def posts_end(self) -> int | None:
+        """The end of the last window that is not a gap."""
+        query = "SELECT time FROM windows WHERE coverage != 'missing' ORDER BY time DESC"
+        last = self.db.execute(query).fetchone()
+        return last[0] + self.step if last else None
+
+    @property
+    def ends(self) -> list[int]:
+        return [end for end in (self.average_end, self.posts_end) if end]
 
     @cached_property
     def extent(self) -> Period:
         """The time over which there is anything to show."""
-        (first,) = self.db.execute("SELECT min(date) FROM average").fetchone()
         times = [
             *(self.span or ()),
             *(alert.time + edge for alert in self.alerts for edge in (0, 1)),
         ]
         if self.average_end:
-            times += [midnight(date.fromisoformat(first)), self.average_end]
+            times += [self.average["time"][0], self.average_end]
         return Period(min(times, default=0), max(times, default=0))
 
     @cached_property
     def standings(self) -> dict[str, dict[str, Any] | None]:
         """Each candidate's latest average, highest first. Those with none come last."""
-        week = read_last_week(self.db, self.average_end or self.now)
-        week = week.filter(pl.col("candidate").is_in(self.race.names))
+        week = last_week(self.average).filter(pl.col("candidate").is_in(self.race.names))
         rows = week.sort("estimate", descending=True, maintain_order=True).iter_rows(named=True)
         ranked = {row["candidate"]: row for row in rows}
         return {name: ranked.get(name) for name in (*ranked, *self.race.names)}
@@ -124,7 +137,11 @@ class Page:
 
     @cached_property
     def period(self) -> Period:
-        return pick_period(self.place, self.data.extent)
+        return pick_period(self.place, self.range, self.data.extent)
+
+    @cached_property
+    def range(self) -> Range | None:
+        return pick_range(self.place, self.data.extent, self.data.ends)
 
     @property
     def alerts(self) -> list[Alert]:
@@ -140,8 +157,13 @@ class Page:
 
     def varied(self, **changes: Any) -> str:
         """The address of this view with other choices, from its first page."""
-        undone = dict.fromkeys(("page", *(_WHEN if "range" in changes else ())))
-        return self._address(replace(self.place, **undone | changes))
+        return self._address(replace(self.place, **{"page": None} | changes))
+
+    def range_link(self, chosen: Range) -> str:
+        """The usual range has the plain address, so that the report holds it only once."""
+        usual = pick_range(Place(self.place.view), self.data.extent, self.data.ends)
+        when = {"range": None if chosen == usual else chosen, "start": None, "end": None}
+        return self.varied(**when)
 
     def alert_link(self, alert: Alert) -> str:
         return self.link(

@@ -1,19 +1,21 @@
 """Addresses within the page, and the span of time that one asks for."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import date
 from typing import Literal, NamedTuple
 from urllib.parse import quote, urlencode
 
 from pollwatch.race.subscribers import Kind
-from pollwatch.times import DAY, HOUR, ceil, floor, midnight
+from pollwatch.times import DAY, END_OF_TIME, HOUR, ceil, floor, midnight
 
-Range = Literal["7d", "30d", "90d", "1y"]
+Range = Literal["7d", "30d", "90d", "1y", "all"]
 RANGES: dict[Range, tuple[str, int]] = {
     "7d": ("7 days", 7 * DAY),
     "30d": ("30 days", 30 * DAY),
     "90d": ("90 days", 90 * DAY),
     "1y": ("Year", 365 * DAY),
+    "all": ("All", END_OF_TIME),
 }
 PATHS = {
     "overview": "/",
@@ -44,7 +46,7 @@ class Place:
 
     @property
     def address(self) -> str:
-        query = {key: value for key, value in asdict(self).items() if value is not None}
+        query = {key: value for key, value in vars(self).items() if value is not None}
         path = PATHS[query.pop("view")].format(id=quote(query.pop("id", ""), safe=""))
         return f"{path}?{urlencode(query)}" if query else path
 
@@ -70,9 +72,17 @@ class Period(NamedTuple):
         return self.steps(next(room, 7 * DAY))
 
 
-def pick_period(place: Place, extent: Period) -> Period:
+def pick_range(place: Place, extent: Period, ends: Iterable[int]) -> Range | None:
+    """None for chosen dates. A long race opens on its last year, if posts and polls reach it."""
+    if place.range or place.start or place.end:
+        return place.range
+    year_ago = extent.end - RANGES["1y"][1]
+    return "1y" if extent.start < year_ago - 30 * DAY and min(ends, default=0) > year_ago else "all"
+
+
+def pick_period(place: Place, chosen: Range | None, extent: Period) -> Period:
     """A range counts back from the end of the data, so that an old race opens on something."""
     end = midnight(place.end) + DAY if place.end else extent.end
-    if place.range:
-        return Period(end - RANGES[place.range][1], end).within(extent)
+    if chosen:
+        return Period(end - RANGES[chosen][1], end).within(extent)
     return Period(midnight(place.start) if place.start else extent.start, end).within(extent)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from markupsafe import Markup
 
+from pollwatch.errors import PollwatchError
 from pollwatch.race import Race
 from pollwatch.store.db import Store
 from pollwatch.store.exports import EXPORTS, export_table, to_csv
@@ -20,6 +21,8 @@ from pollwatch.web.render import STYLES, read_static, render_view, templates
 
 def write_report(race: Race, store: Store, path: Path) -> None:
     """Write the report from one snapshot, so that its views agree while `run` is running."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise PollwatchError(f"{path}: a report is a web page. Name the file .html.")
     script = read_static("readout.js") + read_static("report.js")
     style = "".join(map(read_static, STYLES))
     with store.read() as db:

@@ -1,21 +1,17 @@
 """The store's tables as the evenly spaced series that charts draw."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pollwatch.race.polls import Method
 from pollwatch.store.db import Db
 from pollwatch.store.frames import select
-from pollwatch.store.polls import read_average
-from pollwatch.times import DAY, date_of
+from pollwatch.times import DAY
 from pollwatch.web.charts.axes import Values
 from pollwatch.web.charts.chart import Shade
 from pollwatch.web.charts.paths import runs
-from pollwatch.web.places import Period
 
 
 def timed(table: pl.DataFrame) -> pl.DataFrame:
@@ -32,18 +28,19 @@ def on_grid(table: pl.DataFrame, column: str, grid: range) -> Values:
     return np.divide(sums, counts, out=np.full(len(grid), np.nan), where=counts > 0)
 
 
-def read_curves(db: Db, period: Period, method: Method | None = None) -> pl.DataFrame:
-    last = date_of(period.end - 1)
-    return timed(read_average(db, method, date_of(period.start), last))
+def during(table: pl.DataFrame, days: range, **matches: str) -> pl.DataFrame:
+    return table.filter(pl.col("time").is_between(days.start, days.stop, closed="left"), **matches)
 
 
-def read_last_week(db: Db, end: int) -> pl.DataFrame:
-    """Each candidate's average on the day that ends at `end`, with its `change` in 7 days."""
-    week = read_curves(db, Period(end - 8 * DAY, end))
-    last = date_of(end - 1)
-    before = week.filter(date=last - timedelta(7)).select("candidate", before="estimate")
-    latest = week.filter(date=last).join(before, on="candidate", how="left")
-    return latest.with_columns(change=pl.col("estimate") - pl.col("before"))
+def last_week(average: pl.DataFrame) -> pl.DataFrame:
+    """Each candidate's average on its last date, with the `change` in 7 days.
+
+    The change is in the average as known, since the hindsight curve always flattens at its end.
+    """
+    last = pl.col("time").max()
+    before = average.filter(time=last - 7 * DAY).select("candidate", before="as_known")
+    latest = average.filter(time=last).join(before, on="candidate", how="left")
+    return latest.with_columns(change=pl.col("as_known") - pl.col("before"))
 
 
 def read_shares(db: Db, grid: range, names: Sequence[str]) -> Values:

@@ -3,7 +3,8 @@
 import errno
 import socket
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import uvicorn
@@ -16,7 +17,13 @@ from pollwatch.web.guard import Guard, read_token
 
 
 @contextmanager
-def serving(race: Race, store: Store, port: int, host: str = "127.0.0.1") -> Iterator[str]:
+def serving(
+    race: Race,
+    store: Store,
+    port: int,
+    host: str = "127.0.0.1",
+    clock: Callable[[], float] = time.time,
+) -> Iterator[str]:
     """Serve the page until the block ends, and give its address. Port 0 takes any free port.
 
     >>> with serving(race, store, port=0) as url:
@@ -26,7 +33,7 @@ def serving(race: Race, store: Store, port: int, host: str = "127.0.0.1") -> Ite
     with store.read():  # A damaged store is an error now, and not at the first visit.
         pass
     config = uvicorn.Config(
-        Guard(make_app(race, store), token),
+        Guard(make_app(race, store, clock), token),
         ws="none",
         lifespan="off",
         log_config=None,

@@ -31,7 +31,7 @@ class Layout:
         self.chart = chart
         self.y = _vertical_axis(chart)
         self._x = chart.x.fraction(np.array(chart.grid) + chart.grid.step / 2).clip(0, 1)
-        lanes = sorted({pin.lane for pin in chart.pins})
+        lanes = list(dict.fromkeys(pin.lane for pin in chart.pins))
         top = chart.height + _AXIS_HEIGHT
         self.lanes = {lane: top + _LANE_HEIGHT * (at + 0.6) for at, lane in enumerate(lanes)}
         self.height = top + _LANE_HEIGHT * len(lanes) + 4 * bool(lanes)
@@ -135,4 +135,4 @@ def _vertical_axis(chart: Chart) -> Axis:
     def label(value: float) -> str:
         return compact(abs(value) if chart.mirrored else value) + chart.unit
 
-    return value_axis(float(low), float(high), label, max(2, chart.height // 55))
+    return value_axis(float(low), float(high), label, min(chart.height // 32, 6))

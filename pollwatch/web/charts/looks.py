@@ -22,6 +22,8 @@ PALETTE = (
     Look("#7d5fd6", "cross"),
     Look("#3aa5bd", "hourglass"),
     Look("#996b52", "ring"),
+    Look("#d6455d", "post"),
+    Look("#6f9420", "dome"),
 )
 OTHER = Look("#8b9099", "dash")
 INK = Look("currentColor", "circle")

@@ -16,7 +16,7 @@ from pollwatch.web.charts.chart import Chart, Line, Shade
 from pollwatch.web.charts.looks import INK, Look
 from pollwatch.web.page import NotFound, Page, Snapshot
 from pollwatch.web.places import Period
-from pollwatch.web.series import gap_shades, read_curves
+from pollwatch.web.series import during, gap_shades
 from pollwatch.web.views.parts import average_line, feature_chart, pick_sheet, poll_dots
 
 
@@ -78,10 +78,10 @@ def _outcome_chart(data: Snapshot, alert: Alert) -> Chart | None:
     """The average from three weeks before an alert until a week after its horizon."""
     issued, horizon = floor(alert.time, DAY), alert.details.get("horizon_days", 0) * DAY
     period = Period(issued - 21 * DAY, issued + horizon + 8 * DAY)
-    curve = read_curves(data.db, period).filter(candidate=alert.candidate)
+    days = period.steps(DAY)
+    curve = during(data.average, days, candidate=alert.candidate)
     if curve.is_empty():
         return None
-    days = period.steps(DAY)
     return Chart(
         f"The poll average of {alert.candidate} around the alert",
         time_axis(*period),

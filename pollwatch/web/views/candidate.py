@@ -2,6 +2,9 @@
 
 from typing import Any, get_args
 
+import numpy as np
+import polars as pl
+
 from pollwatch.race.polls import Method
 from pollwatch.store.alerts import Alert, Origin
 from pollwatch.store.forecasts import read_forecasts
@@ -12,10 +15,10 @@ from pollwatch.times import DAY
 from pollwatch.web import words
 from pollwatch.web.charts.axes import time_axis
 from pollwatch.web.charts.chart import Chart, Line
-from pollwatch.web.charts.looks import DOWN, INK, UP
+from pollwatch.web.charts.looks import DOWN, INK, UP, Look
 from pollwatch.web.page import NotFound, Page
 from pollwatch.web.places import Period
-from pollwatch.web.series import gap_shades, on_grid, read_curves
+from pollwatch.web.series import during, gap_shades, on_grid
 from pollwatch.web.views.parts import alert_pins, average_line, feature_chart, poll_dots
 
 
@@ -37,7 +40,7 @@ def candidate(page: Page) -> dict[str, Any]:
 
 def _average_chart(page: Page, name: str, alerts: list[Alert]) -> Chart | None:
     data, days = page.data, page.period.steps(DAY)
-    curve = read_curves(data.db, page.period).filter(candidate=name)
+    curve = during(data.average, days, candidate=name)
     if curve.is_empty():
         return None
     lines = [
@@ -57,16 +60,15 @@ def _average_chart(page: Page, name: str, alerts: list[Alert]) -> Chart | None:
 
 def _methods_chart(page: Page, name: str) -> Chart | None:
     data, days = page.data, page.period.steps(DAY)
-    lines = []
-    for method in get_args(Method):
-        curve = read_curves(data.db, page.period, method).filter(candidate=name)
-        if curve.is_empty():
-            return None
-        label, values = words.METHODS[method], on_grid(curve, "estimate", days)
-        chosen = method == read_method(data.db)
-        lines.append(
-            Line(label, values, data.look(name)) if chosen else Line(label, values, INK, "dotted")
-        )
+
+    def line(method: Method, average: pl.DataFrame, look: Look) -> Line:
+        values = on_grid(average.filter(candidate=name), "estimate", days)
+        return Line(words.METHODS[method], values, look, "dotted" if look == INK else "bold")
+
+    lines = [line(read_method(data.db), data.average, data.look(name))]
+    lines += [line(method, average, INK) for method, average in data.other_averages.items()]
+    if any(np.isnan(drawn.values).all() for drawn in lines):
+        return None
     title = f"The poll average of {name} by each method"
     return Chart(title, time_axis(*page.period), days, lines, height=200, unit="%")
 

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from pollwatch.store.status import read_status
+import polars as pl
+
+from pollwatch.store.status import read_next_steps
 from pollwatch.store.windows import read_windows
 from pollwatch.stream.health import read_health
 from pollwatch.times import DAY, HOUR
@@ -13,8 +15,10 @@ from pollwatch.web.charts.chart import Chart, Line
 from pollwatch.web.charts.looks import OTHER
 from pollwatch.web.formats import number
 from pollwatch.web.page import Page
-from pollwatch.web.series import gap_shades, read_curves, read_shares
+from pollwatch.web.series import during, gap_shades, read_shares
 from pollwatch.web.views.parts import alert_pins, average_line, feature_chart, poll_dots
+
+_LEAST_MOVE = 0.5  # Points. However narrow the band, less is no news.
 
 
 def overview(page: Page) -> dict[str, Any]:
@@ -22,7 +26,8 @@ def overview(page: Page) -> dict[str, Any]:
     return {
         "title": "Overview",
         "headline": headline(data.standings),
-        "steps": read_status(data.race, data.store, data.now).next_steps,
+        "steps": read_next_steps(data.db),
+        "last_poll": data.polls.filter(pl.col("left_out").is_null())["end_date"].max(),
         "health": read_health(data.db, data.race, data.now),
         "average": _average_chart(page),
         "conversation": _conversation_chart(page),
@@ -51,16 +56,16 @@ def headline(standings: Mapping[str, Mapping[str, Any] | None]) -> str | None:
 
 
 def has_moved(row: Mapping[str, Any]) -> bool:
-    """Whether last week's average lies outside today's band."""
-    return row["before"] is not None and not row["low"] <= row["before"] <= row["high"]
+    """Whether the week's change is more than the band's margin."""
+    return bool(abs(row["change"] or 0) > max((row["high"] - row["low"]) / 2, _LEAST_MOVE))
 
 
 def _average_chart(page: Page) -> Chart | None:
     data, period = page.data, page.period
-    curves = read_curves(data.db, period) if period else None
-    if curves is None or curves.is_empty():
-        return None
     days = period.steps(DAY)
+    curves = during(data.average, days)
+    if not period or curves.is_empty():
+        return None
     lines = [
         _among_rivals(
             page, average_line(name, curves.filter(candidate=name), days, data.look(name))

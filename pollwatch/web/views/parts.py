@@ -68,7 +68,9 @@ def alert_pins(page: Page, alerts: Iterable[Alert]) -> list[Pin]:
         look = page.data.look(alert.candidate)
         return Pin(lane, alert.time, alert.direction, look, tested, note, page.alert_link(alert))
 
-    return [pin(alert) for alert in reversed(list(alerts))]
+    kinds = list(words.KINDS)
+    lanes = sorted(alerts, key=lambda a: (kinds.index(a.kind), a.origin != "live", a.time))
+    return [pin(alert) for alert in lanes]
 
 
 def feature_chart(

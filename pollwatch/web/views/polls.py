@@ -14,8 +14,7 @@ _BY_CANDIDATE = ("candidate", "share", "weight", "left_out")
 
 def polls(page: Page) -> dict[str, Any]:
     data, table = page.data, page.data.polls
-    # Without a range the list also holds polls from before and after the average.
-    if page.place.range or page.place.start or page.place.end:
+    if page.range != "all":  # "All" also holds the polls from before and after the average.
         table = table.filter(pl.col("time").is_between(*page.period, closed="left"))
     questions = (
         table.group_by("question")

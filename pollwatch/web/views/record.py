@@ -14,7 +14,7 @@ from pollwatch.web.formats import compact, counted, percent
 from pollwatch.web.page import Page
 
 _MOST_SHAPELETS = 12
-_WORST_SKILL = -1.0  # A rival that fails badly is drawn at the edge, so the rest stay legible.
+_WORST_SKILL = -1.0  # A rival that fails badly runs off the scale, so the rest stay legible.
 
 
 def record(page: Page) -> dict[str, Any]:
@@ -45,7 +45,7 @@ def _calibration_chart(backtest: Backtest) -> Chart:
     weight = 0.2 + 0.8 * np.sqrt(count / count.max())
     return Chart(
         "Calibration: how often a move followed, by the chance that was forecast",
-        value_axis(0, 100, "{:g}%".format),
+        Axis(0, 100, tuple((chance, f"{chance}%") for chance in (0, 50, 100))),
         dots=[Dots("Came true", 100 * forecast, 100 * observed, weight, notes, INK)],
         height=280,
         unit="%",
