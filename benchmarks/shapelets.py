@@ -16,16 +16,16 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import PEER_PYTHON, Cost, heading, row, time_call, time_process
 from benchmarks.shapelets_data import bumps, features_with_bumps
-from benchmarks.shapelets_peers import EPOCHS, LENGTHS, PER_LENGTH, cpu
+from benchmarks.shapelets_peers import EPOCHS, LENGTHS, PER_LENGTH, cpu, prediction_costs
 from pollwatch.models import ShapeletClassifier, WeightedShapeletEnsemble
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"], "1")
-SIZES = [(50, 24), (50, 168), (1000, 24), (1000, 168), (100, 1680), (1000, 1680)]
-LARGE = (10_000, 168)  # MiniRocket takes long here, so it runs only with --all.
+SIZES = [(50, 24), (50, 168), (1000, 24), (1000, 168), (100, 1680)]
+LARGE = [(1000, 1680), (10_000, 168)]  # MiniRocket takes long on these: it needs --all.
 
 
-def case(series, points):
-    return *bumps(series, points, height=1.5), *bumps(1000, points, height=1.5, seed=1)
+def case(series, points, tested=1000):
+    return *bumps(series, points, height=1.5), *bumps(tested, points, height=1.5, seed=1)
 
 
 def run_peer(name, cases):
@@ -48,12 +48,12 @@ def compare(title, seconds, name, peer, measure, accuracy=None):
 
 def against_lts_peers():
     heading("Learned shapelets: 1,000 series of 168 points, 12 shapelets")
-    X, y, test_X, test_y = data = case(1000, 168)
+    X, y, test_X, test_y = data = case(1000, 168, tested=3000)
     peers = {name: run_peer(name, [data])[0] for name in ("tslearn", "pyts")}
     model = ShapeletClassifier(LENGTHS, PER_LENGTH, EPOCHS, random_state=0)
     longer = ShapeletClassifier(LENGTHS, PER_LENGTH, 2 * EPOCHS, random_state=0)
     epoch = (cpu(lambda: longer.fit(X, y), 9) - cpu(lambda: model.fit(X, y), 9)) / EPOCHS
-    one, many = (cpu(partial(model.predict_proba, rows), 20) for rows in (test_X[:1], test_X))
+    one, many = prediction_costs(model, test_X, 20).values()
     for name, peer in peers.items():
         compare("One epoch", epoch, name, peer, "epoch", model.score(test_X, test_y))
         compare("Predict one series", one, name, peer, "one")
@@ -62,7 +62,7 @@ def against_lts_peers():
 
 def against_minirocket(everything):
     heading("A whole fit")
-    cases = {size: case(*size) for size in [*SIZES, LARGE]}
+    cases = {size: case(*size) for size in SIZES + LARGE}
     shared = list(cases) if everything else SIZES
     peers = dict(zip(shared, run_peer("minirocket", [cases[s] for s in shared]), strict=True))
     fits = [(size, "defaults", ShapeletClassifier(random_state=0)) for size in cases]

@@ -8,6 +8,7 @@ import os
 import sys
 import time
 import warnings
+from functools import partial
 
 import numpy as np
 
@@ -21,25 +22,26 @@ def cpu(function, repeats=3):
     return time_call(function, repeats).cpu_seconds
 
 
+def prediction_costs(model, X, repeats=2):
+    rows = {"one": X[:1], "many": X[:1000]}
+    return {name: cpu(partial(model.predict_proba, rows[name]), repeats) for name in rows}
+
+
 def tslearn(X, y, test_X, test_y):
     os.environ.setdefault("KERAS_BACKEND", "jax")
     from keras.optimizers import Adam
     from tslearn.shapelets import LearningShapelets
 
     sizes = dict.fromkeys(LENGTHS, PER_LENGTH)
-    found = {}
+    accuracies, costs = [], []
     # Small batches learn more in an epoch, and its default of 256 may run faster. It gets both.
     for batch in (16, 256):
         model = LearningShapelets(sizes, EPOCHS, batch, optimizer=Adam(0.01), random_state=0)
-        accuracy = model.fit(X, y).score(test_X, test_y)
-        run = {
-            "accuracy": -accuracy,
-            "epoch": cpu(lambda m=model: train_on(m, X, y, 10), 2) / 10,
-            "one": cpu(lambda m=model: m.predict_proba(test_X[:1])),
-            "many": cpu(lambda m=model: m.predict_proba(test_X)),
-        }
-        found = {name: min(value, found.get(name, value)) for name, value in run.items()}
-    return found | {"accuracy": -found["accuracy"]}
+        accuracies.append(model.fit(X, y).score(test_X, test_y))
+        epoch = cpu(partial(train_on, model, X, y, 10), 2) / 10
+        costs.append({"epoch": epoch} | prediction_costs(model, test_X))
+    best = {name: min(cost[name] for cost in costs) for name in costs[0]}
+    return best | {"accuracy": max(accuracies)}
 
 
 def train_on(model, X, y, epochs):
@@ -69,9 +71,7 @@ def pyts(X, y, test_X, test_y):
     return {
         "accuracy": model.score(test_X, test_y),
         "epoch": later_epochs / (np.max(model.n_iter_) - 1),
-        "one": cpu(lambda: model.predict_proba(test_X[:1])),
-        "many": cpu(lambda: model.predict_proba(test_X)),
-    }
+    } | prediction_costs(model, test_X)
 
 
 def minirocket(X, y, test_X, test_y):

@@ -39,7 +39,7 @@ class ShapeletClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Shap
         batch_size: int | None = None,
         optimizer: str = "adam",
         learning_rate: float | None = None,
-        l2: float = 1e-4,
+        l2: float = 3e-4,
         alpha: float = -30.0,
         use_position: bool = False,
         random_state: Any = None,
@@ -104,6 +104,6 @@ def _distinct(series: Floats, labels: Integers, weights: Floats) -> tuple[Floats
     rows = np.ascontiguousarray(np.column_stack([series, labels.astype(series.dtype)]))
     keys = rows.view(f"V{rows.strides[0]}").ravel()
     _, first, merged = np.unique(keys, return_index=True, return_inverse=True)
-    weights = np.bincount(merged, weights)
+    weights = np.bincount(merged, weights).astype(np.float64)
     kept = first[weights > 0]
     return series[kept], labels[kept], weights[weights > 0]

@@ -24,7 +24,7 @@ from pollwatch.models.shapelet_model import ShapeletModel, match
 
 SAMPLE = 256  # Series that set the scales and the starting shapelets.
 STRETCH = 2**14  # Visits in one call of the kernel, so that memory is bounded and Ctrl-C is heard.
-SHAPELET_PACE = 4  # The taps' learning rate over the layer's, per unit of spread between series.
+SHAPELET_PACE = 16  # The taps' learning rate over the layer's, per unit of spread between series.
 THINNING = 3.0  # At most one visit in this many needs the shapelets' gradient, on average.
 
 

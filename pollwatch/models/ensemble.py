@@ -15,7 +15,7 @@ from pollwatch.models.folds import Fold, make_blocks, make_folds
 from pollwatch.models.layout import Floats, Integers
 from pollwatch.models.recipe import make_recipe
 from pollwatch.models.shapelet_model import ShapeletModel, rest_logits
-from pollwatch.models.stacking import stack
+from pollwatch.models.stacking import Rows, stack
 
 
 class WeightedShapeletEnsemble(ShapeletEstimator):
@@ -99,9 +99,8 @@ class WeightedShapeletEnsemble(ShapeletEstimator):
                 said.mean(axis=1),
             )
         else:
-            self.weights_, self.oof_proba_[tested] = stack(
-                said, base[tested], labels[tested], weights[tested], blocks[tested]
-            )
+            held_out = Rows(said, np.log(base[tested]), labels[tested], weights[tested])
+            self.weights_, self.oof_proba_[tested] = stack(held_out, blocks[tested])
         self.shapelets_ = [member.shapelets for member in members]
         self.model_ = EnsembleModel(
             members,

@@ -120,7 +120,7 @@ class EnsembleModel:
     def _contributions(self, X: Floats, base: Floats) -> Floats:
         self._check(X)
         logits = np.zeros((len(X), len(self.members), len(self.members[0].intercept)))
-        for f in np.flatnonzero(self.weights):
+        for f in np.flatnonzero(self.weights).tolist():
             logits[:, f] = self.members[f].logits(X[:, f])
         return (votes if self.majority else evidence)(logits, base) * self.weights[:, None]
 

@@ -32,9 +32,8 @@ class ShapeletEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
     ) -> tuple[Floats, Integers, Floats]:
         """The series, the labels as indices into `classes_`, and the weights."""
-        vars(self).pop(
-            "model_", None
-        )  # A failed refit must not pair old shapelets with new classes.
+        # A failed refit must not pair old shapelets with new classes.
+        self.__dict__.pop("model_", None)
         series, y = validate_data(self, X, y, **CHECKS)
         self._check_axes(series)
         check_classification_targets(y)

@@ -30,18 +30,19 @@ _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
+class _LanesType(types.Type):
     def __init__(self) -> None:
         super().__init__("Lanes")
 
 
 @register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _FLOATS)
+        super().__init__(manager, kind, _FLOATS)  # type: ignore[no-untyped-call]
 
 
 _LANES = _LanesType()
+_intrinsic: Callable[[Any], Callable[..., Any]] = intrinsic
 
 
 def _as_vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
@@ -70,7 +71,7 @@ def _operation(emit: Callable[..., Any], result: Any = _LANES) -> Any:
         lambda _, a, b, c: (result(a, b, c), generate),
         lambda _, a, b, c, d: (result(a, b, c, d), generate),
     )
-    return intrinsic(by_arity[emit.__code__.co_argcount - 1])
+    return _intrinsic(by_arity[emit.__code__.co_argcount - 1])
 
 
 def _call(builder: Any, name: str, *values: Any, result: Any = _FLOATS, flags: Any = ()) -> Any:
@@ -86,7 +87,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.bitcast(builder.gep(array.data, [index]), _FLOATS.as_pointer())
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@_intrinsic
 def load(_: Any, array: Any, start: Any) -> Any:
     """The lanes from `start` on, in a contiguous float32 array."""
 
@@ -96,7 +97,7 @@ def load(_: Any, array: Any, start: Any) -> Any:
     return _LANES(array, start), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@_intrinsic
 def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
     """Write the lanes from `start` on, in a contiguous float32 array."""
 
@@ -106,7 +107,7 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
     return types.void(array, start, lanes), generate
 
 
-@register_jitable(forceinline=True)  # type: ignore[untyped-decorator]
+@register_jitable(forceinline=True)
 def store_rows(array: Any, row: int, start: int, tile: Any) -> None:
     """Write four vectors to four rows in succession."""
     store(array[row], start, tile[0])

@@ -8,7 +8,7 @@ from typing import Any
 from pollwatch.models.layout import TILE, Floats, padded
 from pollwatch.models.scaling import choose_pool
 
-RATES = {"adam": 0.015, "sgd": 0.2}
+RATES = {"adam": 0.008, "sgd": 0.2}
 LENGTH_SHARES = (0.05, 0.12, 0.25, 0.45)
 LONGEST_SPAN = 256  # The shares are of at most this many points, which keeps long series linear.
 
@@ -45,12 +45,10 @@ def make_recipe(options: Any, series: Floats, classes: int) -> Recipe:
     for name in ("shapelets_per_length", "epochs", "max_steps", "batch_size"):
         value = getattr(options, name)
         _require(value is None or _is_count(value), name, value, "a whole number from 1, or None")
-    for name, wanted, test in (
-        ("l2", "from 0", lambda value: 0 <= value < math.inf),
-        ("alpha", "from -1e6 to -1e-6, such as -30", lambda value: -1e6 <= value <= -1e-6),
-    ):
+    for name, low, high in (("l2", 0, 1e6), ("alpha", -1e6, -1e-6)):
         value = getattr(options, name)
-        _require(isinstance(value, Real) and test(value), name, value, f"a number {wanted}")
+        fits = isinstance(value, Real) and low <= float(value) <= high
+        _require(fits, name, value, f"a number from {low:g} to {high:g}")
     _require(
         options.optimizer in ("adam", "sgd"), "optimizer", options.optimizer, '"adam" or "sgd"'
     )

@@ -31,7 +31,7 @@ def moments(series: Floats) -> tuple[float, float]:
 
 def choose_pool(series: Floats) -> int:
     """How many points to average into one, for (series, time) or (series, feature, time)."""
-    pool = math.ceil(series.shape[-1] / POOLED_POINTS)
+    pool: int = math.ceil(series.shape[-1] / POOLED_POINTS)
     if pool == 1:
         return 1
     sample = series[:: math.ceil(len(series) / 64)]

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from pollwatch.jit import kernel
 from pollwatch.models.layout import Floats, Shapes, new_scratch, pad_taps
@@ -67,7 +68,7 @@ def _assign(
             sums[best, w] += segments[n, w]
 
 
-def _choose(distances: Floats, errors: Floats, groups: int, count: int) -> Floats:
+def _choose(distances: Floats, errors: Floats, groups: int, count: int) -> NDArray[np.bool_]:
     """Forward selection for a ridge regression, as a (group, centre) mask with `count` a group."""
     columns = np.nan_to_num(distances - mean_present(distances)).T
     columns = np.ascontiguousarray(columns / (np.linalg.norm(columns, axis=1)[:, None] + 1e-9))

@@ -1,74 +1,94 @@
 """Non-negative feature weights from out-of-fold evidence, shrunk by how well they hold up."""
 
+from typing import NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import nnls
 
 from pollwatch.models.layout import Floats, Integers
 from pollwatch.models.shapelet_model import softmax
 
 RIDGE = 1.0  # A half-normal prior on each weight, of scale 1, against the sum of the losses.
+TOLERANCE = 1e-4
 
 
-def stack(
-    evidence: Floats, base: Floats, labels: Integers, weights: Floats, blocks: Integers
-) -> tuple[Floats, Floats]:
-    """The features' weights, and each row's probabilities by weights that never saw its block.
+class Rows(NamedTuple):
+    """The series that the folds tested, and what each feature said about them."""
 
-    Rows may overlap in time, so their number says little about how sure the weights are. The
-    blocks do: the weights shrink by 1 − 1/t², where t is the mean gain in log loss on a held-out
-    block over its standard error, and they are zero unless t exceeds 1.
+    evidence: Floats  # (series, feature, class)
+    log_base: Floats  # (series, class)
+    labels: Integers
+    sample_weight: Floats
+
+    def where(self, kept: NDArray[np.bool_]) -> "Rows":
+        return Rows._make(column[kept] for column in self)
+
+    def moves(self, weights: Floats) -> Floats:
+        return np.asarray(np.einsum("sfc,f->sc", self.evidence, weights))
+
+    def losses(self, moves: Floats | float) -> Floats:
+        chances = softmax(self.log_base + moves)[np.arange(len(self.labels)), self.labels]
+        return np.asarray(-self.sample_weight * np.log(np.maximum(chances, 1e-300)))
+
+    def derivatives(self, weights: Floats) -> tuple[Floats, Floats]:
+        """The gradient and Hessian of the summed losses."""
+        chances = softmax(self.log_base + self.moves(weights))
+        apart = self.evidence - np.einsum("sfc,sc->sf", self.evidence, chances)[..., None]
+        observed = apart[np.arange(len(self.labels)), :, self.labels]
+        scaled = apart * np.sqrt(self.sample_weight[:, None] * chances)[:, None]
+        columns = scaled.transpose(1, 0, 2).reshape(len(weights), chances.size)
+        gradient = -np.einsum("s,sf->f", self.sample_weight, observed)
+        return gradient, np.einsum("fn,gn->fg", columns, columns)
+
+
+def stack(rows: Rows, blocks: Integers) -> tuple[Floats, Floats]:
+    """The features' weights, and each row's probabilities by weights fitted on the other blocks.
+
+    Rows may overlap in time, and then their number says little about how sure the weights are.
+    The blocks do: the weights shrink by 1 − 1/t², where t is the gain in log loss on held-out
+    blocks over its standard error, and they are zero unless t exceeds 1.
     """
-    log_base = np.log(base)
-    weights = weights / weights[weights > 0].mean()
-    fitted = fit_weights(evidence, log_base, labels, weights, np.zeros(evidence.shape[1]))
-    moves = np.zeros_like(log_base)
+    rows = rows._replace(sample_weight=rows.sample_weight / rows.sample_weight.mean())
+    weights = _sparse_weights(rows, np.zeros(rows.evidence.shape[1]))
+    moves = np.zeros_like(rows.log_base)
     for block in np.unique(blocks):
-        held, rest = blocks == block, blocks != block
-        others = fit_weights(evidence[rest], log_base[rest], labels[rest], weights[rest], fitted)
-        moves[held] = np.einsum("sfc,f->sc", evidence[held], others)
-    gains = weights * (_losses(log_base, labels) - _losses(log_base + moves, labels))
-    trust = _trust(np.bincount(blocks, gains), np.bincount(blocks, weights))
-    return trust * fitted, softmax(log_base + trust * moves)
+        held = blocks == block
+        moves[held] = rows.where(held).moves(_sparse_weights(rows.where(~held), weights))
+    gains = rows.losses(0.0) - rows.losses(moves)
+    trust = _trust(gains, blocks, rows.sample_weight)
+    return trust * weights, softmax(rows.log_base + trust * moves)
 
 
-def fit_weights(
-    evidence: Floats, log_base: Floats, labels: Integers, weights: Floats, start: Floats
-) -> Floats:
-    """Minimise the penalised log loss over non-negative weights, by Newton's method."""
+def _sparse_weights(rows: Rows, start: Floats) -> Floats:
+    """A feature earns weight only past one standard error of its slope, which noise rarely is."""
+    free = fit_weights(rows, np.zeros_like(start), start)
+    return fit_weights(rows, np.sqrt(rows.derivatives(free)[1].diagonal()), free)
 
-    def objective(point: Floats) -> tuple[float, Floats]:
-        logits = log_base + np.einsum("sfc,f->sc", evidence, point)
-        return float((weights * _losses(logits, labels)).sum() + RIDGE / 2 * point @ point), logits
 
-    observed = np.einsum("s,sf->f", weights, evidence[np.arange(len(labels)), :, labels])
-    point, (loss, logits) = start, objective(start)
+def fit_weights(rows: Rows, costs: Floats, start: Floats) -> Floats:
+    """Minimise losses + costs·w + ridge over non-negative weights w, by Newton's method."""
+
+    def objective(point: Floats) -> float:
+        return float(rows.losses(rows.moves(point)).sum() + (costs + RIDGE / 2 * point) @ point)
+
+    point, loss = start, objective(start)
     for _ in range(50):
-        chances = softmax(logits)
-        expected = np.einsum("sfc,sc->sf", evidence, chances)
-        gradient = np.einsum("s,sf->f", weights, expected) - observed + RIDGE * point
-        scaled = (evidence - expected[..., None]) * np.sqrt(weights[:, None] * chances)[:, None]
-        columns = scaled.transpose(1, 0, 2).reshape(len(point), -1)
-        root = np.linalg.cholesky(
-            np.einsum("fn,gn->fg", columns, columns) + RIDGE * np.eye(len(point))
-        )
-        step = nnls(root.T, root.T @ point - np.linalg.solve(root, gradient))[0] - point
-        while np.abs(step).max() > 1e-4 and (trial := objective(point + step))[0] > loss:
+        gradient, hessian = rows.derivatives(point)
+        root = np.linalg.cholesky(hessian + RIDGE * np.eye(len(point)))
+        slope = np.linalg.solve(root, gradient + costs + RIDGE * point)
+        step = nnls(root.T, root.T @ point - slope)[0] - point
+        if np.abs(step).max() <= TOLERANCE:
+            return np.asarray(point + step)
+        while (trial := objective(point + step)) > loss and np.abs(step).max() > TOLERANCE:
             step /= 2
-        point = point + step
-        if np.abs(step).max() <= 1e-4:
-            break
-        loss, logits = trial
+        point, loss = point + step, trial
     return point
 
 
-def _losses(logits: Floats, labels: Integers) -> Floats:
-    return np.asarray(-np.log(np.maximum(softmax(logits)[np.arange(len(labels)), labels], 1e-300)))
-
-
-def _trust(gains: Floats, sizes: Floats) -> float:
-    gains, sizes = gains[sizes > 0], sizes[sizes > 0]
-    if len(gains) < 2 or gains.sum() <= 0:
+def _trust(gains: Floats, blocks: Integers, sample_weight: Floats) -> float:
+    gain, count = gains.sum(), len(np.unique(blocks))
+    if count < 2 or gain <= 0:
         return 0.0
-    residuals = gains - gains.sum() * sizes / sizes.sum()
-    variance = (residuals**2).sum() * len(gains) / (len(gains) - 1)
-    return max(0.0, float(1 - variance / gains.sum() ** 2))
+    apart = np.bincount(blocks, gains - gain * sample_weight / sample_weight.sum())
+    return max(0.0, float(1 - (apart**2).sum() * count / (count - 1) / gain**2))

@@ -146,7 +146,7 @@ def test_threads_can_share_a_model_and_a_used_model_can_be_pickled():
         ({"sample_weight": Y}, "only one class"),
         ({"sample_weight": Y - 0.5}, "Negative"),
         ({"X": X * np.nan}, "all gaps"),
-        ({"X": X * np.inf}, "infinity"),
+        ({"X": np.abs(X) * np.inf}, "infinity"),
         ({"X": X[:, None]}, r"takes \(series, time\)"),
         ({"shapelet_lengths": (0.1,)}, "whole numbers of points"),
         ({"epochs": 0}, "epochs is 0"),

@@ -12,7 +12,7 @@ from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
 from benchmarks.shapelets_data import features_with_bumps
 from pollwatch.models import WeightedShapeletEnsemble
 from pollwatch.models.ensemble_model import EnsembleModel
-from pollwatch.models.stacking import RIDGE, fit_weights
+from pollwatch.models.stacking import RIDGE, Rows, fit_weights
 
 X, Y = features_with_bumps(150, 7, 50, [1, 4], classes=3, height=3)
 TEST_X, TEST_Y = features_with_bumps(400, 7, 50, [1, 4], classes=3, height=3, seed=1)
@@ -152,14 +152,15 @@ def test_the_stack_finds_the_same_weights_as_a_general_optimiser(seed):
         rng.random(150),
     )
     evidence += np.eye(3)[Y][:, None] * rng.normal(size=(5, 1))
+    costs = 5 * rng.random(5)
 
     def objective(point):
         logs = log_softmax(base + evidence.transpose(0, 2, 1) @ point, axis=1)
-        return RIDGE / 2 * point @ point - weights @ logs[np.arange(150), Y]
+        return (costs + RIDGE / 2 * point) @ point - weights @ logs[np.arange(150), Y]
 
     expected = minimize(objective, np.ones(5), bounds=[(0, None)] * 5, tol=1e-12).x
     np.testing.assert_allclose(
-        fit_weights(evidence, base, Y, weights, np.full(5, 3.0)), expected, atol=1e-3
+        fit_weights(Rows(evidence, base, Y, weights), costs, np.full(5, 3.0)), expected, atol=1e-3
     )
 
 

@@ -106,6 +106,11 @@ def take_steps(case, rates, optimizer, thinning=0.0):
     return shapes.taps[:, :count, :longest].astype(float), layer.weights[:, :width].astype(float)
 
 
+def only(case, row):
+    rows = {name: getattr(case, name)[[row] * 3] for name in ("series", "targets", "offsets")}
+    return SimpleNamespace(**vars(case) | rows)
+
+
 def gradients(case):
     taps, weights = take_steps(case, [1024.0], "sgd")
     return (case.taps - taps) / 1024, (case.weights - weights) / 1024
@@ -185,9 +190,11 @@ def test_adam_follows_its_published_update(case):
 def test_thinning_skips_series_without_biasing_the_gradient(case):
     # The taps move so little that every step sees the same gradient.
     case.alpha, case.taps = -1.0, 0 * case.taps
-    rates = [1e-9] * 2000
+    rates = [1e-9] * 4000
     exact, thinned = (take_steps(case, rates, "sgd", thinning)[0] for thinning in (0.0, 3.0))
-    assert np.linalg.norm(thinned - exact) <= 0.15 * np.linalg.norm(exact)
+    # The series' gradients may cancel, so the sampling error is judged against their own sizes.
+    sizes = [np.linalg.norm(gradients(only(case, row))[0]) for row in range(3)]
+    assert np.linalg.norm(thinned - exact) <= 0.05 * sum(rates) * np.mean(sizes)
     assert not np.array_equal(thinned, exact) or not exact.any()
 
 
