@@ -58,9 +58,7 @@ def train(
         say(f"Wrote {output}. {verdict}")
         say(f"To use it, put stance_model = {setting} under [posts] in race.toml.")
     else:
-        raise PollwatchError(
-            "Give either FILE [--language CODE] or --public DIR [--leave-out NAME]."
-        )
+        raise PollwatchError("Give FILE [--language CODE], or --public DIR [--leave-out NAME].")
 
 
 @stance.command()

@@ -1,4 +1,7 @@
-"""Working out whom each word of a post is aimed at, and summing the words' weights."""
+"""Working out whom each word of a post is aimed at, and summing the words' weights.
+
+The loops prefer arithmetic to `if`, because a processor cannot predict branches on text.
+"""
 
 import numpy as np
 
@@ -10,8 +13,11 @@ from pollwatch.features.terms import (
     EDGE,
     HANDLE,
     PAIR_BITS,
+    PAIR_CHECK,
     RIVAL,
     SHOUT,
+    SLOT_BY_SCENE,
+    STEP,
     STRANGER,
     TAG,
     TARGET,
@@ -29,6 +35,8 @@ from pollwatch.jit import kernel
 
 _NEAR = 4  # How many terms BEFORE, AFTER, BETWEEN and VERSUS reach. A negation reaches one more.
 _GOES_ON, _NEW_CLAUSE, _NEW_SENTENCE = range(3)
+_BREAKS = np.full(gap.ASK + 1, _NEW_SENTENCE)  # By the gap after a word.
+_BREAKS[: gap.HYPHEN + 1], _BREAKS[[gap.AMPERSAND, gap.PAUSE]] = _GOES_ON, _NEW_CLAUSE
 _PAIR_SHIFT = np.uint64(32 - PAIR_BITS)
 
 
@@ -130,7 +138,7 @@ def _mask_names(known: Small, hits: Ints, start: int, target: int, masked: Small
             masked[at] = TARGET if is_target else RIVAL
 
 
-@kernel(_nrt=False, inline="always")
+@kernel(_nrt=False)
 def _is_name(term: int) -> bool:
     return (term == TARGET) | (term == RIVAL)
 
@@ -140,50 +148,48 @@ def _make_terms(
     words: Words, start: int, masked: Small, roles: Bytes, terms: Small, breaks: Small
 ) -> int:
     """Write the terms and the break before each, with one term for a name or a list of names."""
-    count, pending, last, last_style, after = 0, _NEW_SENTENCE, EDGE, 0, gap.STOP
+    count, pending, last, last_style = 0, _NEW_SENTENCE, EDGE, 0
+    led_by = after = gap.STOP  # The gaps on either side of the last term.
     for at in range(len(masked)):
         term, style = masked[at], words.styles[np.uint64(start + at)]
         role = roles[np.uint64(term)]
-        if style & HASHTAG and last_style & IN_HASHTAG:
-            terms[count], breaks[count] = TAG, max(pending, _NEW_CLAUSE)
-            count, pending, last = count + 1, _GOES_ON, TAG
-        elif role == Role.CONTRAST:
-            pending = max(pending, _NEW_CLAUSE)
-        if style & IN_HANDLE and not style & SIGNS and last <= HANDLE:
-            count -= 1
-            term, pending = min(term, last), breaks[count]
-        elif term <= RIVAL and last <= RIVAL and pending == _GOES_ON and _one_name(last, term):
-            count -= 1
-            term, pending = max(term, last), breaks[count]
-        elif _is_name(term) and count:
-            joins = roles[last] == Role.CONJUNCTION and pending == _GOES_ON and count > 1
+        pending = max(pending, _NEW_CLAUSE * (role == Role.CONTRAST))
+        terms[np.uint64(count)], breaks[np.uint64(count)] = TAG, max(pending, _NEW_CLAUSE)
+        is_tag = (style & HASHTAG != 0) & (last_style & IN_HASHTAG != 0)
+        count, pending, last = count + is_tag, pending * (not is_tag), TAG if is_tag else last
+
+        same_handle = (style & (IN_HANDLE | SIGNS) == IN_HANDLE) & (last <= HANDLE)
+        is_new_name = _is_name(term)
+        if same_handle | (pending == _GOES_ON) & _one_name(last, term):
+            count, is_new_name, after = count - 1, is_new_name and not _is_name(last), led_by
+            term, pending = min(term, last) if same_handle else max(term, last), breaks[count]
+        if is_new_name and count:
+            joins = (
+                roles[terms[count - 1]] == Role.CONJUNCTION and pending == _GOES_ON and count > 1
+            )
             before = count - 1 - joins
-            if _is_name(terms[before]):
-                if _is_listed(words, start, masked, roles, at, gap.AMPERSAND if joins else after):
-                    count, term, pending = before, min(term, terms[before]), breaks[before]
-                else:
-                    pending = max(pending, _NEW_CLAUSE)
+            if not _is_name(terms[before]):
+                _split_at_conjunction(terms, breaks, roles, count if pending == _GOES_ON else 0)
+            elif _is_listed(words, start, masked, roles, at, gap.AMPERSAND if joins else after):
+                count, term, pending = before, min(term, terms[before]), breaks[before]
+            else:
+                pending = max(pending, _NEW_CLAUSE)
+
         terms[np.uint64(count)], breaks[np.uint64(count)] = term, pending
-        count += 1
-        last, last_style, after = term, style, words.gaps[np.uint64(start + at)]
-        pending = _GOES_ON
-        if after > gap.HYPHEN and not (after == gap.STOP and role == Role.TITLE):
-            pending = _NEW_CLAUSE if gap.AMPERSAND <= after <= gap.PAUSE else _NEW_SENTENCE
-            if after >= gap.SHOUT:
-                last = SHOUT if after == gap.SHOUT else ASK
-                terms[count], breaks[count] = last, _GOES_ON
-                count += 1
-    breaks[count] = _NEW_SENTENCE
-    _split_at_conjunctions(terms[:count], breaks, roles)
+        last_style, led_by, after = style, after, words.gaps[np.uint64(start + at)]
+        pending = _BREAKS[after] * ((after != gap.STOP) | (role != Role.TITLE))
+        mark, is_mark = SHOUT if after == gap.SHOUT else ASK, after >= gap.SHOUT
+        terms[np.uint64(count + 1)], breaks[np.uint64(count + 1)] = mark, _GOES_ON
+        count, last = count + 1 + is_mark, mark if is_mark else term
     return count
 
 
-@kernel(_nrt=False, inline="always")
+@kernel(_nrt=False)
 def _one_name(last: int, term: int) -> bool:
     """Whether two neighbours are parts of one name, as a first name and an alias are."""
-    if last == UNKNOWN:
-        return _is_name(term)
-    return term != UNKNOWN and (term == last or term == STRANGER or last == STRANGER)
+    alike = (term == last) | (term == STRANGER) | (last == STRANGER)
+    both = (min(last, term) >= STRANGER) & (max(last, term) <= RIVAL) & alike
+    return both | (last == UNKNOWN) & _is_name(term)
 
 
 @kernel(_nrt=False)
@@ -201,91 +207,71 @@ def _is_listed(words: Words, start: int, masked: Small, roles: Bytes, at: int, b
     return before == gap.PAUSE and (role == Role.CONJUNCTION or gap.AMPERSAND <= after <= gap.PAUSE)
 
 
-@kernel(_nrt=False, inline="always")
-def _split_at_conjunctions(terms: Small, breaks: Small, roles: Bytes) -> None:
+@kernel(_nrt=False)
+def _split_at_conjunction(terms: Small, breaks: Small, roles: Bytes, name: int) -> None:
     """Start a clause at the last "and" between two names: "love one and hate the other"."""
-    named, conjunction = False, 0
-    for at in range(len(terms)):
-        if breaks[at]:
-            named, conjunction = False, 0
-        if _is_name(terms[at]):
-            if conjunction:
-                breaks[conjunction] = _NEW_CLAUSE
-            named, conjunction = True, 0
-        elif named and roles[np.uint64(terms[at])] == Role.CONJUNCTION:
+    conjunction = 0
+    for at in range(name - 1, -1, -1):
+        if _is_name(terms[at]) and conjunction:
+            breaks[conjunction] = _NEW_CLAUSE
+        if _is_name(terms[at]) or breaks[at]:
+            return
+        if not conjunction and roles[terms[at]] == Role.CONJUNCTION:
             conjunction = at
 
 
 @kernel(_nrt=False)
 def _aim(terms: Small, breaks: Small, roles: Bytes, codes: Codes) -> None:
     """Give each term its code, and the code of the pair that it ends."""
-    behind, ahead = -1, _next_name(terms, 0)  # The nearest names.
-    clause = clause_end = sentence = sentence_end = negated_to = 0
+    behind, behind_is_target = -1, False
+    ahead, ahead_clause, ahead_sentence, ahead_is_target = _next_name(terms, breaks, 0)
+    clause = sentence = negated_to = 0
+    last = opener = EDGE
     for at in range(len(terms)):
-        term = terms[at]
-        if breaks[at]:
-            clause, clause_end, negated_to = at, _next_break(breaks, at, _NEW_CLAUSE), 0
-            if breaks[at] == _NEW_SENTENCE:
-                sentence, sentence_end = at, _next_break(breaks, at, _NEW_SENTENCE)
+        term, is_new = terms[at], breaks[at] != _GOES_ON
+        clause, sentence = at if is_new else clause, at if breaks[at] == _NEW_SENTENCE else sentence
+        last, opener = EDGE if is_new else last, term if is_new else opener
         if ahead == at:
-            behind, ahead = at, _next_name(terms, at + 1)
+            behind, behind_is_target = at, ahead_is_target
+            ahead, ahead_clause, ahead_sentence, ahead_is_target = _next_name(terms, breaks, at + 1)
+        # How close each neighbouring name is, as `Closeness` counts it.
+        back = (
+            (behind >= 0) + (behind >= sentence) + (behind >= clause) * (1 + (at - behind <= _NEAR))
+        )
+        is_near = (ahead - at <= _NEAR) & (behind < at)
+        on = (ahead < len(terms)) + (ahead_sentence <= at) + (ahead_clause <= at) * (1 + is_near)
+        by_stranger = (opener == STRANGER) | (opener == HANDLE)
+        scene = ((back * 2 + behind_is_target) * 10 + on * 2 + ahead_is_target) * 2 + by_stranger
+        slot = SLOT_BY_SCENE[np.uint64(scene)]
 
-        if behind >= clause:
-            slot = Slot.RIVALS_CLAUSE
-            is_close = behind < at and ahead < clause_end and ahead - at <= _NEAR
-            if terms[behind] == TARGET:
-                slot = Slot.AFTER if at - behind <= _NEAR else Slot.CLAUSE
-                slot = Slot.BETWEEN if is_close and terms[ahead] == RIVAL else slot
-            elif is_close and terms[ahead] == TARGET:
-                slot = Slot.VERSUS
-        elif ahead < clause_end:
-            slot = Slot.BEFORE if ahead - at <= _NEAR else Slot.CLAUSE
-            slot = slot if terms[ahead] == TARGET else Slot.RIVALS_CLAUSE
-        elif terms[clause] == STRANGER or terms[clause] == HANDLE:
-            slot = Slot.STRANGERS
-        else:
-            owner = ahead if behind < 0 or (behind < sentence and ahead < sentence_end) else behind
-            slot = (
-                Slot.LATER
-                if owner < sentence
-                else Slot.EARLIER
-                if owner >= sentence_end
-                else Slot.SENTENCE
-            )
-            slot = slot if terms[owner] == TARGET else Slot.RIVALS
-
-        negated = at < negated_to
-        codes[at, 0] = (slot.value * 2 + negated) * len(roles) + term
-        last = EDGE if breaks[at] else terms[np.uint64(at - 1)]
-        pair = (((last << 24) + term) * 2 + negated) * 2 + (slot.value > Slot.BETWEEN.value)
+        negated = (at < negated_to) & (not is_new)
+        codes[at, 0] = (slot * 2 + negated) * len(roles) + term
+        pair = (((last << 24) + term) * 2 + negated) * 2 + (slot > Slot.BETWEEN.value)
         is_pair = (last != UNKNOWN) & (term != UNKNOWN)
         codes[at, 1] = np.uint64(pair * is_pair) * BASE >> np.uint64(32)
-        if roles[np.uint64(term)] == Role.NEGATOR:
-            negated_to = 0 if negated else at + _NEAR + 2
+        is_negator = roles[np.uint64(term)] == Role.NEGATOR
+        negated_to = (at + _NEAR + 2) * (not negated) if is_negator else negated_to * negated
+        last = term
 
 
-@kernel(_nrt=False, inline="always")
-def _next_name(terms: Small, at: int) -> int:
-    while at < len(terms) and not _is_name(terms[np.uint64(at)]):
-        at += 1
-    return at
+@kernel(_nrt=False)
+def _next_name(terms: Small, breaks: Small, start: int) -> tuple[int, int, int, bool]:
+    """Where it is, where its clause and its sentence start, and whether it is the target."""
+    clause = sentence = 0
+    for at in range(np.uint64(start), np.uint64(len(terms))):
+        clause = np.int64(at) if breaks[at] else clause
+        sentence = np.int64(at) if breaks[at] == _NEW_SENTENCE else sentence
+        if _is_name(terms[at]):
+            return np.int64(at), clause, sentence, terms[at] == TARGET
+    return len(terms), len(terms), len(terms), False
 
 
-@kernel(_nrt=False, inline="always")
-def _next_break(breaks: Small, at: int, least: int) -> int:
-    at += 1
-    while breaks[np.uint64(at)] < least:
-        at += 1
-    return at
-
-
-@kernel(_nrt=False, inline="always")
-def _sum(codes: Codes, weights: Weights) -> tuple[np.float32, np.float32]:
-    side = strength = np.float32(0)
+@kernel(_nrt=False)
+def _sum(codes: Codes, weights: Weights) -> tuple[float, float]:
+    side = strength = 0
     for at in range(len(codes)):
-        term, pair = codes[at, 0], codes[at, 1]
-        place = pair >> _PAIR_SHIFT
-        is_known = np.float32(weights.pair_codes[place] == pair)
+        term, place = codes[at, 0], codes[at, 1] >> _PAIR_SHIFT
+        is_known = weights.pairs[place, 2] == codes[at, 1] & PAIR_CHECK
         side += weights.terms[term, 0] + is_known * weights.pairs[place, 0]
         strength += weights.terms[term, 1] + is_known * weights.pairs[place, 1]
-    return side, strength
+    return side * STEP, strength * STEP

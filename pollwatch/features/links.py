@@ -73,7 +73,11 @@ def _link_start(data: Bytes, floor: int, at: int, end: int) -> int:
         return -1 if start > floor and data[start - 1] == _AT else start
     if not _IN_A_LABEL[data[at + 1]] or at == floor or not _IN_A_LABEL[data[at - 1]]:
         return -1
-    if _spells(data, at - 3, floor, end, _PICTURE) or _spells(data, at - 3, floor, end, _WWW):
+    if _spells(data, at - 3, floor, end, _PICTURE):
+        return at - 3
+    if _spells(data, at - 3, floor, end, _WWW) and (
+        at - 3 == floor or not _IN_A_LABEL[data[at - 4]]
+    ):
         return at - 3
     start = _host_start(data, floor, at, end) if _is_domain(data, at + 1, end) else -1
     # As on X, a bare host is not a link after a slash.
@@ -82,16 +86,16 @@ def _link_start(data: Bytes, floor: int, at: int, end: int) -> int:
 
 @kernel(_nrt=False)
 def _is_domain(data: Bytes, start: int, end: int) -> bool:
-    packed, at = 0, start
-    while at < end and at < start + 7 and 97 <= data[at] <= 122:
-        packed = packed << 8 | data[at]
+    packed, at, is_lower = 0, start, True
+    while at < end and at < start + 7 and 97 <= data[at] | 32 <= 122:
+        packed, is_lower = packed << 8 | data[at] | 32, is_lower and data[at] >= 97
         at += 1
     if at < end and (_IN_A_LABEL[data[at]] or 0xC3 <= data[at] <= 0xC5):
         return False
     has_path = at < end and data[at] == _SLASH
-    found = has_path and at - start == 2
+    found = is_lower and has_path and at - start == 2
     for domain in _BARE:
-        found |= domain == packed
+        found |= (is_lower or has_path) and domain == packed
     for domain in _WITH_PATH:
         found |= has_path and domain == packed
     return found

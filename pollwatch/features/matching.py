@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 from pollwatch.errors import PollwatchError
 from pollwatch.features.letters import JOINED, LINE, SPACE
 from pollwatch.features.links import Bytes
-from pollwatch.features.words import BASE, LONGEST, SIGNS, Words, words_of
+from pollwatch.features.words import BASE, LONGEST, POWERS, SIGNS, Words, words_of
 from pollwatch.jit import kernel
 from pollwatch.race import Candidate
 
 Keys = NDArray[np.uint64]
 Ints = NDArray[np.int64]
 
-_POWERS = np.array([pow(int(BASE), size, 2**64) for size in range(LONGEST + 1)], np.uint64)
 _FILTER_BITS = 18
 _SHIFT = np.uint64(64 - _FILTER_BITS)
 
@@ -84,7 +83,7 @@ def _join(words: Words, keys: Keys, gaps: Ints, marks: Ints) -> None:
     for row in range(len(keys)):
         size = 0
         for at in range(words.bounds[row], words.bounds[row + 1]):
-            keys[row] = keys[row] * _POWERS[words.sizes[at]] + words.keys[at]
+            keys[row] = keys[row] * POWERS[words.sizes[at]] + words.keys[at]
             size += words.sizes[at]
             gaps[row] |= (words.gaps[at] != JOINED) << (size & 63)
             marks[row] |= _is_punctuation(words.gaps[at]) << (size & 63)
@@ -129,9 +128,9 @@ def _find(words: Words, phrases: Phrases, beginnings: Bytes, hits: Ints) -> int:
                 gaps |= (words.gaps[at] != JOINED) << (size & 63)
                 marks |= _is_punctuation(words.gaps[at]) << (size & 63)
                 at += 1
-                if at == end:
+                if at == end or size > 3 * LONGEST:
                     break
-                key = key * _POWERS[words.sizes[at]] + words.keys[at]
+                key = key * POWERS[words.sizes[at]] + words.keys[at]
         count = _drop_excluded(hits, first, count)
     return count
 

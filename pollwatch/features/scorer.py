@@ -43,7 +43,7 @@ class Scorer:
 
         The stance is null where the post is marked as another language than the model's.
         """
-        data, offsets = utf8_buffers(text.cast(pl.String))
+        data, offsets = utf8_buffers(text if text.dtype == pl.String else text.cast(pl.String))
         cuts = np.searchsorted(offsets, np.arange(offsets[0] + _STEP, offsets[-1], _STEP)).tolist()
         parts = []
         for start, end in zip([0, *cuts], [*cuts, len(text)], strict=True):
@@ -52,9 +52,9 @@ class Scorer:
             stance = self._model.stance(read.sums, read.lengths)
             parts.append((read.rows + np.uint32(start), read.candidates, stance))
         row, candidate, stance = map(np.concatenate, zip(*parts, strict=True))
-        scores = pl.Series("stance", stance)
-        if foreign := [code for code in lang.unique() if self._is_foreign(code)]:
-            scores = scores.set(lang.is_in(foreign).gather(row).fill_null(False), None)
+        if foreign := [code for code in lang.unique().to_list() if self._is_foreign(code)]:
+            stance[lang.is_in(foreign).fill_null(False).to_numpy()[row]] = np.nan
+        scores = pl.Series("stance", stance, nan_to_null=True)
         return pl.DataFrame([pl.Series("row", row), pl.Series("candidate", candidate), scores])
 
     def _is_foreign(self, code: str | None) -> bool:

@@ -17,6 +17,7 @@ from pollwatch.features.terms import (
     FEATURE_VERSION,
     FIRST_WORD,
     PAIR_BITS,
+    PAIR_CHECK,
     Codes,
     Slot,
     Small,
@@ -27,7 +28,6 @@ from pollwatch.features.terms import (
 # A post is supportive above this stance, and opposing below minus this.
 STANCE_THRESHOLD = 0.25
 SHIPPED_MODEL = Path(__file__).with_name("stance-en.npz")
-STEP = 1 / 64  # Weights are stored as whole multiples of this.
 _SURE = 0.7  # From this chance that a post takes a side, its stance counts in full.
 
 Floats = NDArray[np.float32]
@@ -92,10 +92,10 @@ class StanceModel:
         terms = np.zeros((2, 2 * len(Slot), len(self.roles)), np.float32)
         for question, slot, trait in zip(*np.nonzero(self.mix), strict=True):
             terms[question, slot] += self.mix[question, slot, trait] * self.traits[question, trait]
-        codes, pairs = np.zeros(1 << PAIR_BITS, np.uint32), np.zeros((1 << PAIR_BITS, 2), "f4")
+        pairs = np.zeros((1 << PAIR_BITS, 4), np.int16)  # Four, so that no row spans cache lines.
         places = self.pair_codes >> 32 - PAIR_BITS
-        codes[places], pairs[places] = self.pair_codes, self.pairs * STEP
-        return Weights(np.column_stack([*terms.reshape(2, -1)]) * np.float32(STEP), codes, pairs)
+        pairs[places, :2], pairs[places, 2] = self.pairs, self.pair_codes & PAIR_CHECK
+        return Weights(np.column_stack([*np.rint(terms).astype(np.int16).reshape(2, -1)]), pairs)
 
     def stance(self, sums: Floats, lengths: Small) -> Floats:
         """The chance of "for" less that of "against", drawn to 0 if there may be no stance."""

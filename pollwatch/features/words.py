@@ -1,10 +1,15 @@
-"""Cutting texts into words. This is the only part of scoring that reads the text itself."""
+"""Cutting texts into words. This is the only part of scoring that reads the text itself.
+
+Kernels here and in the modules beside it allocate nothing, so `_nrt=False` spares them Numba's
+reference counting.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from pollwatch.features import letters as kind
@@ -16,11 +21,13 @@ from pollwatch.tables import utf8_buffers
 # A key is a polynomial in the folded letters, so two words' keys give the key of both joined.
 BASE = np.uint64(0x9E3779B97F4A7C15)
 LONGEST = 255
+POWERS = np.array([pow(int(BASE), size, 2**64) for size in range(LONGEST + 1)], np.uint64)
 
 # How a word is written: right after # or @, anywhere in a hashtag or handle, with a capital.
 HASHTAG, HANDLE, IN_HASHTAG, IN_HANDLE, CAPITAL = 1, 2, 4, 8, 16
 SIGNS = HASHTAG | HANDLE
 
+_EACH = np.uint64(0x0101010101010101)  # A 1 in each byte.
 _POINT = np.uint64((1 << BITS) - 1)
 _MC = np.uint64((ord("m") * int(BASE) + ord("c")) % 2**64)
 
@@ -75,6 +82,23 @@ def _decode(data: Bytes, at: int) -> tuple[int, int]:
 
 
 @kernel(_nrt=False)
+def _plain_letters(data: Bytes, at: int) -> tuple[np.uint64, int]:
+    """The key and size of the run of up to eight ASCII letters at `at`, found with no branch."""
+    eight = np.uint64(0)
+    for place in range(8):
+        eight |= np.uint64(data[np.uint64(at) + np.uint64(place)]) << np.uint64(8 * place)
+    lower = eight | _EACH * np.uint64(32)
+    low_bits = lower & _EACH * np.uint64(127)
+    from_a, past_z = low_bits + _EACH * np.uint64(128 - 97), low_bits + _EACH * np.uint64(127 - 122)
+    size = trailing_zeros((~from_a | past_z | eight) & _EACH * np.uint64(128)) >> np.uint64(3)
+    half = np.uint64(32) - np.uint64(4) * size
+    run, key = lower << half << half, np.uint64(0)
+    for place in range(8):
+        key += (run >> np.uint64(8 * place) & np.uint64(255)) * POWERS[7 - place]
+    return key, np.int64(size)
+
+
+@kernel(_nrt=False)
 def _kind_after(data: Bytes, at: int, end: int, kinds: Bytes) -> int:
     """The kind of the next character that is not an accent."""
     while at < end:
@@ -105,6 +129,20 @@ def _split(
         stop = min(end, links[link])
         key, size, style, last = np.uint64(0), 0, 0, kind.SPACE
         while True:
+            # Most of all text is words of a to z with a space after them.
+            while size == 0 and style == 0 and at < stop - 8:
+                key, size = _plain_letters(data, at)
+                if size == 0:
+                    break
+                style = CAPITAL * (data[np.uint64(at)] < 97)
+                last = kind.UPPER if (style != 0) & (size == 1) else kind.LOWER
+                at += size
+                if data[np.uint64(at)] == 32:
+                    slot = np.uint64(count)
+                    keys[slot], sizes[slot], gaps[slot], styles[slot] = key, size, kind.SPACE, style
+                    key, size, style, last = np.uint64(0), 0, 0, kind.SPACE
+                    count, at = count + 1, at + 1
+
             point, this, after = 0, kind.PAUSE, at
             if at < stop:
                 point, after = _decode(data, at)
@@ -140,7 +178,6 @@ def _split(
                     folded >>= np.uint64(BITS)
                     size += 1
                 if this >= kind.UPPER:
-                    # Most of all text is runs of a to z.
                     while after < stop and 97 <= data[np.uint64(after)] <= 122:
                         key = key * BASE + np.uint64(data[np.uint64(after)])
                         size += 1

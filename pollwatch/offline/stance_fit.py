@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_limits
 from pollwatch.errors import PollwatchError
 from pollwatch.features.aim import read_posts
 from pollwatch.features.matching import Keys, Matcher
-from pollwatch.features.stance import STEP, Floats, StanceModel, damping
-from pollwatch.features.terms import PAIR_BITS, UNKNOWN, Codes, Slot, Small
+from pollwatch.features.stance import Floats, StanceModel, damping
+from pollwatch.features.terms import PAIR_BITS, STEP, UNKNOWN, Codes, Slot, Small
 from pollwatch.features.words import keys_of, words_of
 from pollwatch.offline.stance_labels import Labelled
 from pollwatch.offline.stance_words import Lexicon, common_words, extend, terms_of

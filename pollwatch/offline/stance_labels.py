@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from pollwatch.errors import PollwatchError
 from pollwatch.features.words import words_of
 from pollwatch.inputs.header import key
 from pollwatch.inputs.table import Table, read_table

@@ -20,27 +20,29 @@ _ROLES = {
     Role.SINGULAR_VERB: "is was has does s sucks rocks",
     Role.TITLE: "mr dr sen gov rep pres gen lt hon prof st vs",
 }
-# Words that share a term, so that a candidate's sex or the year of a race makes no difference.
+# Words that share a term, so that sex, office, year and the side of an insult make no difference.
 _ALIKE = (
     "he she", "his her him hers", "hes shes", "himself herself", "man woman guy lady",
     "men women", "mr mrs ms", "boy girl", "sir madam maam", "father mother dad mom mum",
     "husband wife", "son daughter", "king queen", "president pm potus premier chancellor",
     "senator mp governor mayor congressman congresswoman",
+    "fascist fascists nazi nazis communist communists commie commies marxist marxists libtard "
+    "libtards rino rinos neocon neocons globalist globalists",
     " ".join(map(str, range(2000, 2100))),
 )  # fmt: skip
 _ALWAYS = "i im ive god"
 # In labelled posts these stand in for a side, and would carry that race's sides into every other.
 _PARTISAN = """
-    democrat democrats democratic dem dems dnc republican republicans repub repubs gop rnc rino
-    rinos liberal liberals liberalism lib libs libtard libtards conservative conservatives
-    conservatism tory tories labour labor libertarian libertarians progressive progressives
-    socialist socialists socialism communist communists communism commie commies marxist marxists
+    democrat democrats democratic dem dems dnc republican republicans repub repubs gop rnc liberal
+    liberals liberalism lib libs conservative conservatives conservatism tory tories labour labor
+    libertarian libertarians progressive progressives socialist socialists socialism communism
     marxism capitalist capitalists capitalism centrist centrists moderate moderates neoliberal
     neoliberals leftist leftists lefty lefties rightist rightists left wing red blue green maga kag
     tcot resist resistance trump trumps trumpers trumpster trumpsters trumpism biden bidens joe
     bernie bernies bern berners sanders bro bros obama obamas obamacare hillary clinton bush pence
     warren harris sleepy orange muslim muslims islam islamic christian christians jew jews jewish
-    gay gays black blacks white whites
+    gay gays black blacks white whites fascism woke deplorables corporatist realdonaldtrump
+    joebiden berniesanders cheeto malarkey
 """
 _LEAST_POSTS = 3
 _MOST_CAPITALS = 0.65
@@ -92,7 +94,7 @@ def terms_of(lexicon: Lexicon, words: Iterable[str]) -> NDArray[np.int32]:
 
 
 def common_words(texts: pl.Series) -> Keys:
-    """Words that recur outside hashtags and are seldom capitalised in mid-sentence, commonest first.
+    """Words that recur outside hashtags and are seldom capitalised mid-sentence, commonest first.
 
     That leaves out people, parties, places and slogans without a list of them.
     """
