@@ -62,3 +62,10 @@ def latest_forecasts(db: Db, origin: Origin = "live") -> list[Forecast]:
         (origin,),
     )
     return [Forecast(*row) for row in rows]
+
+
+def first_forecast_time(db: Db, start: int) -> int | None:
+    """When the first live forecast from `start` on was issued."""
+    query = "SELECT min(time) FROM forecasts WHERE origin = 'live' AND time >= ?"
+    time: int | None = db.execute(query, (start,)).fetchone()[0]
+    return time

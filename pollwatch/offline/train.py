@@ -1,0 +1,88 @@
+"""Training a model on everything stored, and publishing it."""
+
+from collections import Counter
+from datetime import UTC, datetime
+
+import msgspec
+import numpy as np
+
+from pollwatch.errors import PollwatchError
+from pollwatch.models.explain import learned_shapelets
+from pollwatch.models.fitting import FEWEST_DAYS, Fit, Lessons, fit_forecaster
+from pollwatch.models.labels import DIRECTIONS, SETTLE_DAYS, UNKNOWN, find_moves
+from pollwatch.models.saving import save_forecaster
+from pollwatch.offline.history import History, read_history
+from pollwatch.progress import progress
+from pollwatch.race import Race
+from pollwatch.store.db import Store
+from pollwatch.store.models import Bundle, ModelSummary, ShapeletSummary, checksum, publish
+from pollwatch.tables import FEATURES
+from pollwatch.times import date_of
+
+_SHAPELETS_SHOWN = 8
+
+
+def train(race: Race, store: Store) -> ModelSummary:
+    """Fit a model, publish it and make it the active one."""
+    with progress("Training"):
+        return publish(store, make_bundle(read_history(race, store)))
+
+
+def make_bundle(history: History) -> Bundle:
+    lessons = history.lessons(history.end)
+    if (days := lessons.usable_days) < FEWEST_DAYS:
+        raise too_little_data(history, days, FEWEST_DAYS, "train")
+    fit = fit_forecaster(lessons)
+    bundle = Bundle(_summary(history, lessons, fit), *save_forecaster(fit.forecaster))
+    version = f"{datetime.fromtimestamp(history.end, UTC):%Y%m%dT%H}-{checksum(bundle)[:8]}"
+    return bundle._replace(summary=msgspec.structs.replace(bundle.summary, version=version))
+
+
+def too_little_data(history: History, days: int, needed: int, task: str) -> PollwatchError:
+    dates = history.polls["published"].filter(history.polls["left_out"].is_null())
+    later = history.race.forecast.horizon_days + SETTLE_DAYS
+    return PollwatchError(
+        f"Too little data to {task}: {days} days have posts, a week of posts before them and polls "
+        f"for the {later} days after, and {needed} are needed. The posts run from "
+        f"{date_of(history.panel.start)} to {date_of(history.end - 1)}, and the polls from "
+        f"{dates.min()!s} to {dates.max()!s}. Import more of either."
+    )
+
+
+def _summary(history: History, lessons: Lessons, fit: Fit) -> ModelSummary:
+    learned = learned_shapelets(
+        fit.forecaster, lessons.panel, lessons.standing, lessons.times[lessons.usable().any(axis=1)]
+    )
+    total = sum(shapelet.weight for shapelet in learned) or 1
+    weights = dict.fromkeys(FEATURES, 0.0)
+    for shapelet in learned:
+        weights[shapelet.feature] += shapelet.weight / total
+    # Variants of one pattern are shown as the weightiest of them.
+    alike: Counter[tuple[str, int]] = Counter()
+    first = {}
+    for shapelet in learned:
+        alike[key := (shapelet.feature, shapelet.direction)] += shapelet.weight / total  # type: ignore[assignment]
+        first.setdefault(key, shapelet)
+    return ModelSummary(
+        trained_from=lessons.panel.start,
+        trained_until=history.end,
+        step=lessons.panel.step,
+        matching=history.matching,
+        horizon_days=lessons.settings.horizon_days,
+        threshold=lessons.settings.threshold,
+        samples=int(np.count_nonzero(lessons.labels != UNKNOWN)),
+        moves=len(find_moves(lessons.labels)),
+        uses_posts=fit.forecaster.posts is not None,
+        skill=round(fit.skill, 4),
+        weights={feature: round(weight, 4) for feature, weight in weights.items()},
+        shapelets=[
+            ShapeletSummary(
+                feature,
+                [round(value, 2) for value in first[feature, direction].shapelet.tolist()],
+                DIRECTIONS[direction],
+                round(weight, 4),
+                first[feature, direction].lead_days,
+            )
+            for (feature, direction), weight in alike.most_common(_SHAPELETS_SHOWN)
+        ],
+    )
