@@ -32,9 +32,9 @@ def train(context: typer.Context) -> None:
 def retrain(context: typer.Context) -> None:
     """Refit the average and train, keeping the active model unless a new one is no worse."""
     race, store = open_race(context)
-    from pollwatch.offline.retrain import retrain
+    from pollwatch.offline.retrain import refit_and_train
 
-    if summary := retrain(race, store):
+    if summary := refit_and_train(race, store):
         typer.echo(describe_model(summary))
 
 
@@ -139,7 +139,8 @@ def describe_backtest(report: "Backtest") -> str:
         ),
         f"\n{'Said of a move':>14}{'Happened':>10}{'Forecasts':>11}",
         *(f"{b.forecast:14.0%}{b.observed:10.0%}{b.count:11,}" for b in report.calibration),
-        f"\nAlerts: {episodes.alerts} (hits {episodes.hits}, false alarms {episodes.false_alarms}). "
+        f"\nAlerts: {episodes.alerts} (hits {episodes.hits}, "
+        f"false alarms {episodes.false_alarms}). "
         f"Poll moves: {episodes.moves} (caught {episodes.caught}, missed {episodes.missed}).",
     ]
     if episodes.lead_hours is not None:

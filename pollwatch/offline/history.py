@@ -11,7 +11,7 @@ from pollwatch.models.fitting import Lessons
 from pollwatch.models.labels import later_changes
 from pollwatch.models.panel import Floats, Integers, Panel
 from pollwatch.models.polls_only import Standing
-from pollwatch.offline.ground_truth import hindsight, race_polls, require_used
+from pollwatch.offline.ground_truth import hindsight, race_polls, why_unused
 from pollwatch.race import Race
 from pollwatch.race.polls import Method
 from pollwatch.store.db import Store, get_state
@@ -21,6 +21,10 @@ from pollwatch.stream.scoring_inputs import read_panel, read_standing
 from pollwatch.times import DAY, date_of, floor
 
 TRAINING_DAYS = 730  # Older posts are of another campaign, and would only slow each fit.
+
+
+class TooLittleDataError(PollwatchError):
+    """The normal state of a new race, which time will mend."""
 
 
 @dataclass(frozen=True)
@@ -57,11 +61,12 @@ def read_history(race: Race, store: Store) -> History:
     with store.read() as db:
         start, end = read_span(db) or (0, 0)
         if start == end:
-            raise PollwatchError(
+            raise TooLittleDataError(
                 "There are no posts yet. Add some with `pollwatch import PATH` or "
                 "`pollwatch import-counts FILE`."
             )
-        require_used(polls := race_polls(race, db))
+        if cause := why_unused(polls := race_polls(race, db)):
+            raise TooLittleDataError(cause)
         # No alias or stance model had a part in ready-made counts.
         counted, matched = (
             db.execute(f"SELECT 1 FROM {table}").fetchone() for table in ("counts", "chunks")

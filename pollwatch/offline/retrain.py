@@ -9,8 +9,8 @@ from pollwatch.models.fitting import Lessons, fit_forecaster
 from pollwatch.models.forecaster import Forecaster
 from pollwatch.models.labels import UNKNOWN, brier
 from pollwatch.models.panel import Integers
-from pollwatch.offline.ground_truth import refit
-from pollwatch.offline.history import History, read_history
+from pollwatch.offline.ground_truth import race_polls, refit, why_unused
+from pollwatch.offline.history import History, TooLittleDataError, read_history
 from pollwatch.offline.train import make_bundle
 from pollwatch.race import Race
 from pollwatch.store.db import Store
@@ -23,8 +23,20 @@ log = logging.getLogger(__name__)
 
 
 def retrain(race: Race, store: Store) -> ModelSummary | None:
-    """Refit the average and train. Returns the new model, or None if the active one stays."""
-    refit(race, store)
+    """For a schedule, on which too little data is no failure. See `refit_and_train`."""
+    try:
+        return refit_and_train(race, store)
+    except TooLittleDataError as error:
+        log.info("No model yet. %s", error)
+        return None
+
+
+def refit_and_train(race: Race, store: Store) -> ModelSummary | None:
+    """Returns the new model, or None if the active one stays."""
+    with store.read() as db:
+        polled = why_unused(race_polls(race, db)) is None
+    if polled:
+        refit(race, store)
     history, active = read_history(race, store), _active_model(race, store)
     if active and not _fresh_model_holds_up(history, active):
         return None

@@ -6,12 +6,11 @@ from datetime import UTC, datetime
 import msgspec
 import numpy as np
 
-from pollwatch.errors import PollwatchError
 from pollwatch.models.explain import learned_shapelets
 from pollwatch.models.fitting import FEWEST_DAYS, Fit, Lessons, fit_forecaster
 from pollwatch.models.labels import DIRECTIONS, SETTLE_DAYS, UNKNOWN, find_moves
 from pollwatch.models.saving import save_forecaster
-from pollwatch.offline.history import History, read_history
+from pollwatch.offline.history import History, TooLittleDataError, read_history
 from pollwatch.progress import progress
 from pollwatch.race import Race
 from pollwatch.store.db import Store
@@ -38,10 +37,10 @@ def make_bundle(history: History) -> Bundle:
     return bundle._replace(summary=msgspec.structs.replace(bundle.summary, version=version))
 
 
-def too_little_data(history: History, days: int, needed: int, task: str) -> PollwatchError:
+def too_little_data(history: History, days: int, needed: int, task: str) -> TooLittleDataError:
     dates = history.polls["published"].filter(history.polls["left_out"].is_null())
     later = history.race.forecast.horizon_days + SETTLE_DAYS
-    return PollwatchError(
+    return TooLittleDataError(
         f"Too little data to {task}: {days} days have posts, a week of posts before them and polls "
         f"for the {later} days after, and {needed} are needed. The posts run from "
         f"{date_of(history.panel.start)} to {date_of(history.end - 1)}, and the polls from "

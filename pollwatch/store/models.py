@@ -61,7 +61,8 @@ class _Manifest(msgspec.Struct):
 
 def checksum(bundle: Bundle) -> str:
     """Of everything but the version, which is made from it."""
-    unnamed = msgspec.structs.replace(bundle.summary, version="")
+    # As it will be read back, when a 3 that stands for a float has become 3.0.
+    unnamed = msgspec.convert(msgspec.to_builtins(bundle.summary) | {"version": ""}, ModelSummary)
     described = msgspec.json.encode([unnamed, bundle.description], order="sorted")
     return hashlib.sha256(described + bundle.arrays).hexdigest()
 

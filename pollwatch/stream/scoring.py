@@ -16,6 +16,7 @@ from pollwatch.store.alerts import Alert, alert_id
 from pollwatch.store.db import Db, Store, get_state, set_state
 from pollwatch.store.examples import pick_examples
 from pollwatch.store.forecasts import Forecast, add_forecasts
+from pollwatch.store.reports import read_backtest
 from pollwatch.stream.monitor import Tick
 from pollwatch.stream.policy import Episodes, chances_of, trend_changes
 from pollwatch.stream.scoring_inputs import read_panel, read_standing
@@ -24,6 +25,13 @@ from pollwatch.tables import FEATURES
 from pollwatch.times import DAY
 
 _MATCHES_SHOWN = 3
+_CAVEATS = {
+    None: "no backtest has been run",
+    "skill": "the backtest found skill",
+    "no-skill": "the backtest found no skill",
+    "unclear": "the backtest found no clear skill",
+    "too-few-moves": "the backtest had too few poll moves to tell",
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,7 @@ class Issuer:
     version: str
     panel: Panel | None  # A model of polls alone needs none.
     standing: Standing
+    caveat: str = ""  # Ends each alert's summary, which is all that a subscriber reads.
 
     def outlook(self, times: Integers) -> Outlook:
         return self.forecaster.forecast(self.panel, self.standing, times)
@@ -70,7 +79,7 @@ class Issuer:
             f"{name}'s support is forecast to {'rise' if direction == 'up' else 'fall'} by "
             f"{_counted(settings.threshold, 'point')} or more over the next "
             f"{_counted(settings.horizon_days, 'day')}: {min(chance, 0.99):.0%} likely, "
-            f"against {polls_only:.0%} from polls alone."
+            f"against {polls_only:.0%} from polls alone{self.caveat}."
         )
         details = {
             "horizon_days": settings.horizon_days,
@@ -141,7 +150,11 @@ class Forecasts:
             db, self._race, first - posts.history(model.summary.step), last
         )
         standing = read_standing(db, self._race, first, last)
-        issuer = Issuer(self._race, model.forecaster, model.summary.version, panel, standing)
+        report = read_backtest(db)
+        caveat = f" ({_CAVEATS[report.verdict if report else None]})"
+        issuer = Issuer(
+            self._race, model.forecaster, model.summary.version, panel, standing, caveat
+        )
         forecasts = issuer.forecasts(times, issuer.outlook(times))
         add_forecasts(db, forecasts)
         episodes = get_state(db, "episodes", {})
