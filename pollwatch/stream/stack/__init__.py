@@ -1,0 +1,1 @@
+"""The stack runtime: the same monitor, on Kafka, Faust, InfluxDB and Grafana."""
