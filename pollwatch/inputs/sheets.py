@@ -17,6 +17,15 @@ from pollwatch.inputs.streams import MIB, check_ratio
 MAX_WORKBOOK_BYTES = 256 * MIB  # Unpacked.
 MAX_CELLS = 20_000_000
 PARQUET_ROWS = 65_536
+_ZIP_ERRORS = (
+    zipfile.BadZipFile,
+    zlib.error,
+    KeyError,
+    EOFError,
+    ValueError,
+    RuntimeError,
+    OSError,
+)
 
 
 def read_workbook(data: bytes, name: str, is_header: IsHeader) -> tuple[Header, pl.DataFrame]:
@@ -34,7 +43,7 @@ def read_workbook(data: bytes, name: str, is_header: IsHeader) -> tuple[Header, 
             found.append((find_header(rows.iter_rows(), is_header), rows))
             if found[-1][0].recognised:
                 return found[-1]
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, *_ZIP_ERRORS):
+    except (fastexcel.FastExcelError, *_ZIP_ERRORS):
         found = []
     if not found:
         raise PollwatchError(
@@ -43,12 +52,10 @@ def read_workbook(data: bytes, name: str, is_header: IsHeader) -> tuple[Header, 
     return found[0]
 
 
-_ZIP_ERRORS = (EOFError, ValueError, RuntimeError, OSError)
-
-
 def _check_size(archive: zipfile.ZipFile, name: str) -> None:
     """A sheet is loaded as a full rectangle, so one far cell can ask for gigabytes."""
-    parts = [part for part in archive.infolist() if part.filename.endswith((".xml", ".bin"))]
+    archive.getinfo("xl/workbook.xml")
+    parts = archive.infolist()
     fits = sum(part.file_size for part in parts) <= MAX_WORKBOOK_BYTES
     if not fits or any(_cells(archive.read(part)) > MAX_CELLS for part in parts):
         raise PollwatchError(
@@ -58,11 +65,10 @@ def _check_size(archive: zipfile.ZipFile, name: str) -> None:
 
 
 def _cells(sheet: bytes) -> int:
-    columns = set(re.findall(rb' r="([A-Z]{1,3})\d', sheet))
-    width = max(
-        (sum((letter - 64) * 26**i for i, letter in enumerate(c[::-1])) for c in columns), default=0
-    )
-    return int(width * max(map(int, re.findall(rb' r="(\d{1,9})"', sheet)), default=0))
+    columns = {found[1] for found in re.finditer(rb"""r=["']([A-Z]{1,9})\d""", sheet)}
+    rows = {found[1] for found in re.finditer(rb"""r=["'][A-Z]*+(\d{1,12})""", sheet)}
+    widths = (sum((letter - 64) * 26**i for i, letter in enumerate(c[::-1])) for c in columns)
+    return int(max(widths, default=0) * max(map(int, rows), default=0))
 
 
 def read_parquet(

@@ -109,11 +109,12 @@ def _from_numbers(numbers: pl.Series) -> pl.DataFrame:
     """Spreadsheet serials, 20190701, and seconds to nanoseconds since 1970, told apart by size."""
     n = pl.col("n")
     serial, digits = n.is_between(10_000, 80_000), n.is_between(19_000_101, 21_001_231)
-    seconds = pl.when(serial).then(((n - _EXCEL_1970) * DAY).round())
     compact = pl.when(digits).then(n).cast(pl.Int64).cast(pl.String)
-    seconds = seconds.when(digits).then(compact.str.to_date("%Y%m%d", strict=False).dt.epoch("s"))
-    for unit in (1, 1e3, 1e6, 1e9):
-        seconds = seconds.when(n.is_between(1e8 * unit, 1e10 * unit)).then((n / unit).floor())
+    seconds = pl.coalesce(
+        pl.when(serial).then(((n - _EXCEL_1970) * DAY).round()),
+        compact.str.to_date("%Y%m%d", strict=False).dt.epoch("s"),
+        *(pl.when((n / u).is_between(1e8, 1e10)).then((n / u).floor()) for u in (1, 1e3, 1e6, 1e9)),
+    )
     return pl.DataFrame({"n": numbers}).select(
         month_first=seconds.cast(pl.Int64),
         day_first=seconds.cast(pl.Int64),
@@ -131,6 +132,7 @@ def _from_words(text: pl.Series) -> pl.DataFrame:
         .when(hour <= 12)
         .then(hour % 12 + 12 * (pl.col("half") == "p"))
     )
+    text = text.str.replace(r"^(\d{8})t(\d\d)(\d\d)(\d\d)", "$1 $2:$3:$4")
     cells = text.str.extract_groups(_CLOCK).struct.unnest()
     cells = cells.select(
         before=pl.coalesce("before", pl.lit(text), pl.lit("")),

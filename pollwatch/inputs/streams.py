@@ -2,8 +2,11 @@
 
 import codecs
 import io
+import logging
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import filterfalse
 from pathlib import Path
 from typing import IO, Literal
 
@@ -12,21 +15,24 @@ import pyarrow as pa
 
 from pollwatch.errors import PollwatchError
 
+log = logging.getLogger(__name__)
+
 MIB = 1 << 20
 HEAD_BYTES = MIB // 4
 MAX_RATIO = 500  # Real posts pack to about a fifth, and bombs to a thousandth.
 RATIO_FROM_BYTES = 32 * MIB
 
 Kind = Literal["text", "parquet", "workbook", "sqlite"]
-_PACKINGS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh91AY": "bz2"}
+_PACKINGS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
+_PACKINGS |= {b"BZh%d1AY" % level: "bz2" for level in range(1, 10)}
 _KINDS: dict[bytes, Kind] = {
     b"PAR1": "parquet",
     b"PK\x03\x04": "workbook",
     b"\xd0\xcf\x11\xe0": "workbook",
     b"SQLite format 3\0": "sqlite",
 }
-# Left to choose among every code page, charset-normalizer takes "é" for a Baltic or Arabic letter.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+# Given more code pages to choose from, charset-normalizer often takes "é" for "й".
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 @contextmanager
@@ -111,14 +117,21 @@ class _Counted(io.RawIOBase):
         return size
 
 
-def encoding_of(sample: bytes, name: str) -> str:
-    """The encoding of some whole lines."""
+def encoding_of(head: bytes, name: str) -> str:
+    """A text's encoding, going by its first bytes. UTF-8 where they show none."""
+    # The cell with the most to go by. In a longer sample, one damaged byte would rule out UTF-8.
+    cells = filterfalse(bytes.isascii, re.split(rb'[\r\n"]', head)[:-1])
+    sample = head[:16] if b"\0" in head[:8] else max(cells, key=_foreign_bytes, default=b"")
     match = charset_normalizer.from_bytes(
         sample, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False
     ).best()
-    if match is None:
-        raise PollwatchError(f"{name}: this is not text in a known encoding. Save it as UTF-8.")
-    return match.encoding
+    if match and match.encoding == "cp1252":
+        log.warning("%s: read as Windows-1252. If that garbles it, save it as UTF-8.", name)
+    return match.encoding if match else "utf_8"
+
+
+def _foreign_bytes(text: bytes) -> int:
+    return len(text) - len(text.decode("ascii", "ignore"))
 
 
 def as_utf8(blocks: Iterator[bytes], encoding: str) -> Iterator[bytes]:

@@ -63,7 +63,7 @@ def read_table(source: Path | bytes, is_header: IsHeader, name: str | None = Non
         names, cells = header.names, sheet[header.row + 1 :]
         lines = pl.int_range(cells.height, eager=True) + header.row + 2
     else:
-        text = data.decode(encoding_of(data, name)).removeprefix("\ufeff")
+        text = _decode(data, name)
         if text.lstrip()[:14].lower().startswith(("<!doctype html", "<html")):
             raise PollwatchError(f"{name}: this is a web page, not a table. Get the CSV file.")
         header = find_text_header(text, is_header)
@@ -73,6 +73,18 @@ def read_table(source: Path | bytes, is_header: IsHeader, name: str | None = Non
         what = "has a header but no rows" if names else "is empty"
         raise PollwatchError(f"{name}: the file {what}. Export it again.")
     return table
+
+
+def _decode(data: bytes, name: str) -> str:
+    encoding = encoding_of(data[: 4 * MIB] + b"\n" * (len(data) < 4 * MIB), name)
+    try:
+        return data.decode(encoding).removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise PollwatchError(
+            f"{name}, line {line}: the bytes are not text in {encoding}, as the rest seem to be. "
+            "Save the file as UTF-8."
+        ) from None
 
 
 def _read_parquet(data: bytes, name: str) -> tuple[list[str], pl.DataFrame]:

@@ -14,6 +14,7 @@ _TWITTER_EPOCH_MS = 1_288_834_974_657
 _FIRST_TIMED_ID = 3e13  # Until November 2010 ids only counted up, and reached 3e10.
 _ZONE_STEP = 15 * MINUTE
 _WIDEST_ZONE_GAP = 26 * HOUR
+_ROUNDED = r"^\d[.,]\d{1,5}E\+\d\d$"  # What a spreadsheet leaves of a time in milliseconds.
 _SLACK = 2  # Seconds between a tweet's id and its stated time.
 
 
@@ -24,8 +25,10 @@ class AmbiguousDatesError(PollwatchError):
 def time_cells(roles: Roles, height: int) -> pl.Series:
     """Each row's time as written, joining a date and a clock that stand in two columns."""
     whole, date, clock = (first(roles, role) for role in ("time", "date", "clock"))
-    if whole is not None and date is None and clock is None:
-        return whole
+    if whole is not None:
+        whole = without(whole, whole.str.contains(_ROUNDED))
+        if date is None and clock is None:
+            return whole
     cells = next((c for c in (whole, date, clock) if c is not None), nulls(height))
     for other in (date, clock):
         if other is not None and cells.has_nulls():
@@ -60,17 +63,7 @@ class Clock:
     def times(self, cells: pl.Series, zones: pl.Series | None, ids: pl.Series) -> pl.Series:
         """Seconds since 1970, or null. A tweet's id holds its time, and overrules the zone."""
         found = readings(cells)
-        offset = found["offset"]
-        if zones is not None and offset.has_nulls():
-            offsets = {zone: zone_offset(zone) for zone in zones.unique().drop_nulls()}
-            offset = offset.fill_null(
-                zones.replace_strict(offsets, default=None, return_dtype=pl.Int64)
-            )
-        numbers = ids.cast(pl.Float64, strict=False)
-        milliseconds = (without(numbers, numbers < _FIRST_TIMED_ID) / 2**22).cast(
-            pl.Int64, strict=False
-        )
-        milliseconds += _TWITTER_EPOCH_MS
+        offset, milliseconds = _with_zones(found["offset"], zones), _milliseconds_of(ids)
         local = found[self._decide_order(cells, found, milliseconds // 1000)]
         stated = in_utc(local, offset, self._zone)
         times = _checked_by_ids(stated, found["has_clock"], milliseconds, ids)
@@ -79,14 +72,14 @@ class Clock:
         self._report.note(
             int((~found["has_clock"] & ~moved).sum()), "a date with no time is taken as midnight"
         )
-        if offset.has_nulls() and cells.str.len_bytes().gt(19).any():
-            named = cells.str.contains(r":\d\d +(?:[A-Z]{3,5}|\p{L}{4}\D*)$") & offset.is_null()
-            self._report.note(
-                int((named & milliseconds.is_null() & times.is_not_null()).sum()),
-                f"the zone's name is not one we can be sure of, so [posts] timezone ({self._zone}) "
-                "is used",
-            )
+        if offset.has_nulls():
+            self._note_unknown_zones(cells.filter(offset.is_null() & milliseconds.is_null()))
         return times
+
+    def _note_unknown_zones(self, cells: pl.Series) -> None:
+        named = cells.str.contains(r":\d\d +(?:[A-Z]{3,5}|\p{L}{4}\D*)$")
+        remark = f"the zone's name is ambiguous, so [posts] timezone ({self._zone}) is used"
+        self._report.note(int(named.sum()), remark)
 
     def _decide_order(self, cells: pl.Series, found: pl.DataFrame, by_id: pl.Series) -> DateOrder:
         day, month = found["day_first"], found["month_first"]
@@ -107,7 +100,23 @@ class Clock:
                     'other date settles it. Set date_order = "day_first" or "month_first" under '
                     "[posts] in race.toml."
                 )
+            elif len(dotted := cells.filter(day != month)):
+                self._order, self._example = "day_first", dotted[0]
         return self._order or "day_first"
+
+
+def _with_zones(offset: pl.Series, zones: pl.Series | None) -> pl.Series:
+    if zones is None or not offset.has_nulls():
+        return offset
+    offsets = {zone: zone_offset(zone) for zone in zones.unique().drop_nulls()}
+    return offset.fill_null(zones.replace_strict(offsets, default=None, return_dtype=pl.Int64))
+
+
+def _milliseconds_of(ids: pl.Series) -> pl.Series:
+    """The time in each tweet id. It is in the first digits, so an id read as a float keeps it."""
+    numbers = ids.cast(pl.Float64, strict=False)
+    timed = without(numbers, ~numbers.is_between(_FIRST_TIMED_ID, 2.0**63))
+    return (timed / 2**22).cast(pl.Int64) + _TWITTER_EPOCH_MS
 
 
 def _checked_by_ids(

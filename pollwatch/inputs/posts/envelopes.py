@@ -1,6 +1,7 @@
 """JSON records that wrap posts or are about them: X's pages and notices, Jetstream's events."""
 
 from datetime import datetime
+from itertools import repeat
 from typing import Any
 
 from pollwatch.inputs.posts.report import FileReport
@@ -24,7 +25,7 @@ def any_wrapped(records: list[Record]) -> bool:
     """Whether `unwrap` might change any record. It is slow, and most files have no need of it."""
     marks = _MARKS.intersection(set().union(*records))
     # twint's "tweet" is its text, and an archive's is a whole post.
-    if marks == {"tweet"} and all(isinstance(record.get("tweet"), str) for record in records):
+    if marks == {"tweet"} and set(map(type, map(dict.get, records, repeat("tweet")))) == {str}:
         marks = set()
     return bool(marks) or len(records) == 1
 
@@ -81,7 +82,7 @@ def _with_references(post: Record, originals: dict[str, Record]) -> Record:
         if reference["type"] == "replied_to":
             post = post | {"in_reply_to_status_id": reference["id"]}
         elif reference["type"] in ("retweeted", "reposted"):
-            original = originals.get(reference["id"], reference)
+            original: Record = originals.get(reference["id"]) or reference
             whole = original.get("note_tweet") or original.get("note_post") or original
             post = post | {"retweeted_status": {"id": reference["id"], "text": whole.get("text")}}
     return post

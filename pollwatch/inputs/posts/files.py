@@ -14,7 +14,7 @@ from pollwatch.errors import PollwatchError
 from pollwatch.inputs.posts.columns import Columns
 from pollwatch.inputs.posts.convert import to_posts
 from pollwatch.inputs.posts.formats import BLOCK_BYTES, read_rows, recognise
-from pollwatch.inputs.posts.objects import rows_of
+from pollwatch.inputs.posts.records import rows_of
 from pollwatch.inputs.posts.report import Report
 from pollwatch.inputs.posts.rows import too_long
 from pollwatch.inputs.streams import Stream, open_file
@@ -22,7 +22,7 @@ from pollwatch.race.posts import PostSettings
 from pollwatch.tables import POSTS
 
 STANDARD_INPUT = Path("-")
-SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls", ".ods"}
+SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls"}
 _PACKED = {".gz", ".zst", ".zstd", ".bz2"}
 
 _columns = lru_cache(maxsize=8)(Columns)

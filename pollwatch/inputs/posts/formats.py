@@ -74,7 +74,7 @@ def _numbered(
 
 def recognise(stream: Stream, columns: Columns, report: FileReport) -> Text | None:
     """None for a file with nothing in it."""
-    encoding = encoding_of(_whole_lines(stream.head), report.name)
+    encoding = encoding_of(stream.head, report.name)
     decoded = codecs.getincrementaldecoder(encoding)("replace").decode(stream.head)
     head = decoded.removeprefix("\ufeff")
     start = 3 * (head != decoded)
@@ -103,13 +103,6 @@ def _splitter(head: str, columns: Columns, report: FileReport) -> tuple[Splitter
     columns.check(header.names, report.name)
     above = re.match(rf"(?:[^\r\n]*+(?:\r\n?|\n|$)){{{header.row + 1}}}", head)
     return DelimitedSplitter(header, columns, report), above[0] if above else ""
-
-
-def _whole_lines(head: bytes) -> bytes:
-    """A sample that does not stop inside a character, in any encoding."""
-    if b"\0" in head[:8]:
-        return head[: head.rfind(b" \0") // 4 * 4] if len(head) == HEAD_BYTES else head
-    return head[: max(head.rfind(b"\n"), head.rfind(b" ")) + 1] or head
 
 
 def _split(text: Text, blocks: Iterator[bytes], name: str) -> Iterator[Rows]:

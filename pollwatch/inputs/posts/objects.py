@@ -1,32 +1,33 @@
 """Posts in JSON: one record to a line, an array, or indented objects one after another."""
 
 import contextlib
+import gc
 import json
-from collections.abc import Iterator, Sequence
-from itertools import repeat
+from collections.abc import Iterator
 from typing import Any
 
-import msgspec
 import numpy as np
-import polars as pl
+from msgspec import Raw
+from msgspec.json import Decoder
 
 from pollwatch.inputs.posts import scan
 from pollwatch.inputs.posts.columns import Columns
-from pollwatch.inputs.posts.envelopes import BrokenRecordError, Record, any_wrapped, unwrap
+from pollwatch.inputs.posts.envelopes import any_wrapped
+from pollwatch.inputs.posts.records import as_rows, rows_of
 from pollwatch.inputs.posts.report import FileReport
 from pollwatch.inputs.posts.rows import MAX_ROWS, Rows, too_long
 from pollwatch.inputs.streams import MIB
 
 MAX_DEPTH = 100
-_NOT_JSON = "the record is not valid JSON"
-_NOTHING: Record = {}
-_decoder = msgspec.json.Decoder()
+_LARGE_RECORD = 1_200
+_decoder = Decoder()
+_shallow = Decoder(dict[str, Raw])
 
 
 def is_one_to_a_line(head: bytes) -> bool:
     """Whether the first objects of a file each have a line to themselves."""
     found = np.empty((2, 4), np.int64)
-    count, _, _ = scan.scan_objects(np.frombuffer(head, np.uint8), False, found)
+    count, *_ = scan.scan_objects(np.frombuffer(head, np.uint8), False, 0, found)
     if count == 0:
         return not head.partition(b"\n")[2].startswith((b" ", b"\t"))
     return b"\n" not in head[found[0, 0] : found[0, 1]] and len(set(found[:count, 2])) == count
@@ -36,12 +37,14 @@ class JsonSplitter:
     limit = 16 * MIB
 
     def __init__(self, by_line: bool, columns: Columns, report: FileReport) -> None:
-        self.line = 1
+        self.line, self._margin = 1, 0
         self._by_line, self._columns, self._report = by_line, columns, report
 
     def split(self, data: memoryview, final: bool) -> tuple[Rows, int]:
         found = np.empty((min(MAX_ROWS, len(data) // 2 + 1), 4), np.int64)
-        count, used, lines = scan.scan_objects(np.frombuffer(data, np.uint8), self._by_line, found)
+        count, used, lines, self._margin = scan.scan_objects(
+            np.frombuffer(data, np.uint8), self._by_line, self._margin, found
+        )
         found = found[:count]
         found[:, 2] += self.line
         self.line += lines
@@ -53,17 +56,32 @@ class JsonSplitter:
         deep = found[:, 3] > MAX_DEPTH
         cause = f"the record is nested deeper than the limit of {MAX_DEPTH} levels"
         self._report.put_aside(found[deep, 2].tolist(), cause)
-        records, numbers = self._decode(data, found[~deep], not deep.any())
-        return rows_of(records, numbers, self._columns, self._report), used
+        with _collector_paused():
+            return self._rows(data, found[~deep]), used
 
-    def _decode(
-        self, data: memoryview, found: scan.Ints, gapless: bool
-    ) -> tuple[list[Any], list[int]]:
-        if self._by_line and gapless and len(found):
-            with contextlib.suppress(ValueError, RecursionError):
-                records = _decoder.decode_lines(data[: found[-1, 1]])
-                if len(records) == len(found):
-                    return records, found[:, 2].tolist()
+    def _rows(self, data: memoryview, found: scan.Ints) -> Rows:
+        lines = found[:, 2].tolist()
+        if len(data) > _LARGE_RECORD * len(found) > 0:
+            # Most of a large record is of no use, so a field is decoded only if it is wanted.
+            with contextlib.suppress(ValueError):
+                records = self._all(_shallow, data, found)
+                if not any_wrapped(records):
+                    return as_rows(records, lines, self._columns)
+        try:
+            records = self._all(_decoder, data, found)
+        except ValueError:
+            records, lines = self._each(data, found)
+        return rows_of(records, lines, self._columns, self._report)
+
+    def _all(self, decoder: Decoder[Any], data: memoryview, found: scan.Ints) -> list[Any]:
+        start, end = found[:, 0], found[:, 1]
+        if self._by_line and len(found) and (start[1:] == end[:-1] + 1).all():
+            records = decoder.decode_lines(data[start[0] : end[-1]])
+            if len(records) == len(found):
+                return records
+        return [decoder.decode(data[i:j]) for i, j in found[:, :2].tolist()]
+
+    def _each(self, data: memoryview, found: scan.Ints) -> tuple[list[Any], list[int]]:
         records, lines, broken = [], [], []
         for start, end, line, _ in found.tolist():
             try:
@@ -71,8 +89,20 @@ class JsonSplitter:
                 lines.append(line)
             except ValueError:
                 broken.append(line)
-        self._report.put_aside(broken, _NOT_JSON)
+        self._report.put_aside(broken, "the record is not valid JSON")
         return records, lines
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Decoded JSON has no cycles, and looking for them takes as long as decoding it."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _decode_record(text: memoryview) -> Any:
@@ -83,58 +113,3 @@ def _decode_record(text: memoryview) -> Any:
         lenient = json.loads(str(text, "utf-8").rstrip(", \r"), parse_constant=lambda _: None)
         whole = json.dumps(lenient, ensure_ascii=False).encode(errors="replace")
         return _decoder.decode(whole)
-
-
-def rows_of(records: list[Any], lines: Sequence[int], columns: Columns, report: FileReport) -> Rows:
-    """The wanted fields of the posts in decoded records."""
-    if set(map(type, records)) != {dict} or any_wrapped(records):
-        records, lines = _unwrap_all(records, lines, report)
-    cells = {column.name: column for column in _fields(records, "", columns)}
-    return Rows(pl.DataFrame(cells), pl.Series(lines, dtype=pl.Int64))
-
-
-def _unwrap_all(
-    records: list[Any], lines: Sequence[int], report: FileReport
-) -> tuple[list[Record], list[int]]:
-    posts: list[Record] = []
-    post_lines: list[int] = []
-    for record, line in zip(records, lines, strict=True):
-        try:
-            inside = unwrap(record, report)
-        except BrokenRecordError as cause:
-            report.put_aside([line], str(cause))
-        else:
-            posts += inside
-            post_lines += [line] * len(inside)
-    return posts, post_lines
-
-
-def _fields(records: list[Record], path: str, columns: Columns) -> Iterator[pl.Series]:
-    """Each wanted field as a column. Whole lists pass through C, with no Python for each post."""
-    for field in sorted(set().union(*records)):
-        name = path + field
-        wanted, inside = columns.wants(name), columns.wants_inside(name)
-        if not wanted and not inside:
-            continue
-        values = list(map(dict.get, records, repeat(field)))
-        types = set(map(type, values)) - {type(None)}
-        if inside and dict in types:
-            inner = [value if type(value) is dict else _NOTHING for value in values]
-            yield from _fields(inner, f"{name}.", columns)
-        if wanted and types - {dict}:
-            yield _as_text(name, values, types)
-
-
-def _as_text(name: str, values: list[Any], types: set[type]) -> pl.Series:
-    if types in ({int}, {bool}):
-        with contextlib.suppress(OverflowError, TypeError):
-            return pl.Series(name, values, pl.Int64 if int in types else pl.Boolean).cast(pl.String)
-    return pl.Series(name, values if types == {str} else list(map(_text, values)), pl.String)
-
-
-def _text(value: Any) -> str | None:
-    if isinstance(value, list):
-        return _text(value[0]) if value else None
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    return None if value is None or isinstance(value, dict) else str(value)

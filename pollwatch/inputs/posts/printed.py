@@ -27,7 +27,9 @@ class PrintedSplitter:
     def split(self, data: memoryview, final: bool) -> tuple[Rows, int]:
         whole = bytes(data[: self.limit]).rpartition(b"\n")
         used = len(whole[0]) + len(whole[1])
-        text = pl.Series(whole[0].decode(errors="replace").split("\n") if used else [], dtype=str)
+        text = pl.Series(
+            whole[0].decode(errors="replace").split("\n") if used else [], dtype=pl.String
+        )
         lines = pl.int_range(len(text), eager=True) + self.line
         self.line += len(text)
         cells = text.str.extract_groups(LINE).struct.unnest()

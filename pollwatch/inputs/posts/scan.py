@@ -149,18 +149,20 @@ def gather(data: Bytes, spans: Ints, text: Bytes, offsets: Ints) -> None:
 
 
 @kernel()
-def scan_objects(data: Bytes, by_line: bool, records: Ints) -> tuple[int, int, int]:
+def scan_objects(
+    data: Bytes, by_line: bool, margin: int, records: Ints
+) -> tuple[int, int, int, int]:
     """Split a block into JSON records, without checking them.
 
     A record is a line or, if not `by_line`, an outermost object, wherever it stands. Each of
     `records` is a start, an end, a line counted from 0, and a depth of nesting. Gives the number
-    of records, and the bytes and lines used.
+    of records, the bytes and lines used, and the `margin` of spaces that the next block continues.
     """
-    count, at, line, margin = 0, 0, 0, 0
+    count, at, line = 0, 0, 0
     while at < len(data) and count < len(records):
-        if data[at] == NEWLINE:
-            line, margin = line + 1, _margin(data, at + 1)
         if data[at] <= SPACE or (not by_line and data[at] != OPEN_OBJECT):
+            line += data[at] == NEWLINE
+            margin = margin + 1 if data[at] == SPACE or data[at] == TAB else 0
             at += 1
             continue
         end, breaks, depth = _object(data, at, by_line, margin)
@@ -168,8 +170,8 @@ def scan_objects(data: Bytes, by_line: bool, records: Ints) -> tuple[int, int, i
             break
         record = records[count]
         record[0], record[1], record[2], record[3] = at, end, line, depth
-        count, at, line = count + 1, end, line + breaks
-    return count, at, line
+        count, at, line, margin = count + 1, end, line + breaks, 0
+    return count, at, line, margin
 
 
 @kernel()

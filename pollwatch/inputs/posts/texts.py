@@ -29,8 +29,8 @@ def texts(roles: Roles) -> pl.Series:
         text = text.str.replace_many({r"\n": "\n", r"\r": ""})
     text = _rewrite(text, text.str.contains(r"""^b(?:'.*'|".*")$"""), _from_python_bytes)
     marked_up = text.str.starts_with("<p>")
-    if "warning" in roles:  # Only Mastodon has content warnings, and all its text is HTML.
-        marked_up = text.is_not_null()
+    for column in roles.get("warning", ()):  # Only Mastodon has these, and all its text is HTML.
+        marked_up |= column.is_not_null() & text.is_not_null()
     text = _rewrite(text, marked_up, _from_html)
     escaped = text.str.contains("&(?:amp|lt|gt);") & ~marked_up
     text = _rewrite(text, escaped, lambda cells: cells.str.replace_many(_ENTITIES))
