@@ -35,7 +35,8 @@ def import_(
 
     done = import_polls(race, store, *places)
     say(
-        f"Questions: {done.added:,} new, {done.corrected:,} corrected, {done.unchanged:,} unchanged."
+        f"Questions: {done.added:,} new, {done.corrected:,} corrected, "
+        f"{done.unchanged:,} unchanged."
     )
     _summarise(race, done.truth)
 

@@ -13,13 +13,13 @@ from pollwatch.race import Candidate
 YES = frozenset({"yes", "approve", "approval", "favorable", "favourable", "fav"})
 NO = frozenset({"no", "disapprove", "disapproval", "unfavorable", "unfavourable", "unfav"})
 _NOBODY = re.compile(
-    r"(all )?others?|other .*|some(one|body) else|undecided.*|unsure|not sure|(don t|dont|do not) know"
-    r"|dk|no opinion|no answer|none.*|neither|refused|(would not|wouldn t|won t|will not) vote"
-    r"|not voting|alternate answers|autres?|sonstige|otros"
+    r"(all )?others?|other .*|some(one|body) else|undecided.*|unsure|not sure|dk"
+    r"|(don t|dont|do not) know|no opinion|no answer|none.*|neither|refused|not voting"
+    r"|(would not|wouldn t|won t|will not) vote|alternate answers|autres?|sonstige|otros"
 )
 _NATION = frozenset({
-    "", "national", "nationwide", "nation", "federal", "all", "overall", "us", "u s", "usa", "u s a",
-    "united states", "uk", "gb", "united kingdom", "great britain", "canada", "australia",
+    "", "national", "nationwide", "nation", "federal", "all", "overall", "us", "u s", "usa",
+    "u s a", "united states", "uk", "gb", "united kingdom", "great britain", "canada", "australia",
 })  # fmt: skip
 _LETTERS = "A+ A A- B+ B B- C+ C C- D+ D D- F".split()  # noqa: SIM905
 _GRADES = {letter: float(rank) for rank, letter in enumerate(_LETTERS)}
@@ -57,6 +57,17 @@ class Question(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     @property
     def middle(self) -> date:
         return self.start + (self.end - self.start) / 2
+
+    @property
+    def series(self) -> tuple[str, str, str]:
+        """What the polls of one tracker share. With no pollster, only equal figures go together."""
+        pollster = plain(self.pollster) or f" {self.sample_size} {self.answers}"
+        return pollster, plain(self.subject), plain(self.sponsor)
+
+    @property
+    def poll(self) -> tuple[date, date, tuple[str, str, str]]:
+        """What the questions of one poll share."""
+        return self.end, self.start, self.series
 
 
 @lru_cache(maxsize=1 << 14)

@@ -100,11 +100,9 @@ def history(series: Series, last: int) -> History:
         weight = PUBLISHED.of(known)
         if tuned is None or today - tuned >= RETUNE_DAYS:
             depth, tuned = int(depth_errors(known, weight).argmin()), today
-        # Past its latest poll a forest is flat, so a few days show all that there is to know.
         span = today - SMOOTHING_DAYS, today + SMOOTHING_DAYS
         mean, square = predict(known.day, known.share, weight, *span)[:, depth]
-        ahead = np.minimum(np.arange(following - today), SMOOTHING_DAYS) + SMOOTHING_DAYS
-        as_known[today - first : following - first] = running_mean(mean)[ahead]
+        as_known[today - first : following - first] = mean.mean()
         sd[today - first : following - first] = _sd(mean, square)[-1]
     return History(as_known, sd)
 

@@ -251,24 +251,24 @@ def _foretell(polls: Polls, fit: Fit, poll: int, latest: int) -> tuple[float, fl
 def follow(polls: Polls, fit: Fit, eve: Ints, by_eve: Ints) -> tuple[Floats, Floats]:
     """Fit again on each day that a poll was published, on the last year's polls known by then.
 
-    Returns each day's level and its variance; and each poll's expected value and its variance, as
-    known on its `eve`. `by_eve` lists the polls in that order. NaN is where no poll was known.
+    Returns each day's level and its variance, which stand until the next publication; and each
+    poll's expected value and its variance as known on its `eve`, or NaN where no poll was out.
+    `by_eve` lists the polls in that order.
     """
     count, days = len(polls.day), len(fit.level)
     known, foretold = np.full((2, days), np.nan), np.empty((2, count))
     newest, latest, active = np.full(days, -1), np.full(count, -1), np.empty(count, np.int64)
     for p in range(count):
         newest[polls.published[p]] = p
-    low, high, due, level, var, step = 0, -1, 0, np.nan, np.nan, np.nan
+    low, high, due, heard, level, var, step = 0, -1, 0, 0, np.nan, np.nan, np.nan
     for today in range(days):
         while due < count and eve[by_eve[due]] < today:
             p, due = by_eve[due], due + 1
             effect, spread = _foretell(polls, fit, p, latest[polls.house[p]])
             foretold[0, p] = level + effect
-            foretold[1, p] = var + step * (polls.day[p] - eve[p]) + spread
-        var += step
+            foretold[1, p] = var + step * (polls.day[p] - heard) + spread
         if newest[today] >= 0:
-            high, size = max(high, newest[today]), 0
+            high, heard, size = max(high, newest[today]), today, 0
             last = polls.day[high]
             while polls.day[low] < last - WINDOW_DAYS:
                 low += 1

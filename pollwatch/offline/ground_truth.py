@@ -1,7 +1,7 @@
 """The race's ground truth: the poll average in hindsight, and as it was known on each day."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from functools import partial

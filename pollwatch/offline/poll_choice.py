@@ -1,6 +1,5 @@
 """Choosing one question per poll. Each choice rests only on what was published by then."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
@@ -9,11 +8,11 @@ from itertools import groupby
 from pollwatch.errors import PollwatchError
 from pollwatch.features.questions import Ballot, Question, is_contender, plain
 from pollwatch.offline.matchups import RecentFields, rival
+from pollwatch.offline.poll_repeats import SAME_POLL, UsedPolls
 from pollwatch.offline.poll_scope import Scope
 from pollwatch.race import Race
 
 POPULATIONS = {"lv": 0, "rv": 1, "v": 1, "": 2, "a": 3}  # The lowest is preferred.
-SAME_POLL = "another question of this poll is used"
 
 
 @dataclass(slots=True)
@@ -35,9 +34,9 @@ def choose(race: Race, questions: Sequence[Question]) -> list[Choice]:
     scope.check_columns(questions)
     choices = sorted((_read(race, scope, ballot, question) for question in questions), key=_order)
     _check_subjects(choices)
-    recent, used = RecentFields(set(race.names)), _Used()
+    recent, used = RecentFields(set(race.names)), UsedPolls()
     open_choices = (choice for choice in choices if not choice.left_out)
-    for _, poll in groupby(open_choices, key=lambda c: (c.published, _poll(c.question))):
+    for _, poll in groupby(open_choices, key=lambda c: (c.published, c.question.poll)):
         _choose_one(list(poll), recent, used)
     return choices
 
@@ -88,31 +87,25 @@ def _published(race: Race, question: Question) -> date:
     return max(question.published or min(assumed, question.imported or assumed), question.end)
 
 
-def _poll(question: Question) -> tuple[object, ...]:
-    # Without a pollster, only the same figures show that two rows are one poll.
-    pollster = plain(question.pollster) or f" {question.sample_size} {question.answers}"
-    return question.end, question.start, pollster, plain(question.subject), plain(question.sponsor)
-
-
 def _order(choice: Choice) -> tuple[object, ...]:
     """A total order, so that neither the order of rows nor that of imports matters."""
     q = choice.question
-    return choice.published, _poll(q), q.region, q.population, q.sample_size or 0, q.answers, q.id
+    return choice.published, q.poll, q.region, q.population, q.sample_size or 0, q.answers, q.id
 
 
-def _choose_one(poll: list[Choice], recent: RecentFields, used: "_Used") -> None:
+def _choose_one(poll: list[Choice], recent: RecentFields, used: UsedPolls) -> None:
     for choice in poll:
         choice.left_out = recent.objection(choice.contenders, choice.running)
     best = min(poll, key=lambda choice: _rank(choice, recent)) if len(poll) > 1 else poll[0]
     for choice in poll:
         if choice is not best:
             choice.left_out = choice.left_out or SAME_POLL
-    if repeat := used.objection(best):
+    if repeat := used.objection(best.question, best.shares):
         best.left_out = best.left_out or repeat
         return
     recent.add(best.contenders)
     if not best.left_out:
-        used.add(best)
+        best.fresh = used.add(best.question, best.shares)
 
 
 def _rank(choice: Choice, recent: RecentFields) -> tuple[float, ...]:
@@ -125,45 +118,3 @@ def _rank(choice: Choice, recent: RecentFields) -> tuple[float, ...]:
         -len(choice.contenders),
         -(choice.question.sample_size or 0),
     )
-
-
-class _Used:
-    """The polls chosen so far."""
-
-    def __init__(self) -> None:
-        self._by_end: defaultdict[date, list[Choice]] = defaultdict(list)
-        self._covered: defaultdict[tuple[object, ...], set[int]] = defaultdict(set)
-
-    def objection(self, choice: Choice) -> str | None:
-        question = choice.question
-        for other in self._by_end[question.end]:
-            if other.question.source == question.source:
-                if _poll(other.question) == _poll(question):
-                    return SAME_POLL
-            elif _same_in_two_files(choice, other):
-                return "the same poll is used from another file"
-        return None
-
-    def add(self, choice: Choice) -> None:
-        question = choice.question
-        self._by_end[question.end].append(choice)
-        if question.pollster:
-            days = set(range(question.start.toordinal(), question.end.toordinal() + 1))
-            covered = self._covered[_poll(question)[2:]]
-            # A poll that adds no day of fieldwork still adds a little: it is weighted anew.
-            choice.fresh = max(len(days - covered), 0.5) / len(days)
-            covered |= days
-
-
-def _same_in_two_files(one: Choice, other: Choice) -> bool:
-    """Files spell pollsters and sponsors in their own ways, and some give no first day."""
-    a, b = one.question, other.question
-    if plain(a.subject) != plain(b.subject) and a.subject and b.subject:
-        return False
-    names = sorted((set(plain(a.pollster).split()), set(plain(b.pollster).split())), key=len)
-    starts_agree = a.start == b.start or a.start == a.end or b.start == b.end
-    if names[0] and names[0] <= names[1] and starts_agree:
-        return True
-    common = one.shares.keys() & other.shares.keys()
-    same_shares = common and all(abs(one.shares[n] - other.shares[n]) <= 0.5 for n in common)
-    return bool(same_shares) and starts_agree and a.sample_size == b.sample_size is not None

@@ -21,7 +21,7 @@ Follow = Callable[[Series, int], History]
 def curves(
     polls: pl.DataFrame, smooth: Smooth, follow: Follow | None = None
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The average up to the latest publication, and the used polls with their weights and effects."""
+    """The average up to the latest publication, and the used polls with weights and effects."""
     news = _publications(polls)
     averages, weighted = [pl.DataFrame(schema=AVERAGE)], []
     for name, rows, series in by_candidate(polls):
@@ -72,4 +72,6 @@ def _standing(own: Ints, news: Ints, days: Ints) -> tuple[Ints, NDArray[np.bool_
     by_latest = np.searchsorted(news, latest, "right")
     rate = offered / (by_latest - np.searchsorted(news, own[0]))
     missed, age = (np.searchsorted(news, days, "right") - by_latest) * rate, days - latest
-    return age, (age >= 0) & ((age < GONE_DAYS) | (missed < GONE_POLLS))
+    # Judged at publications only, so that what is carried past the last of them is never revised.
+    absent = news[np.maximum(np.searchsorted(news, days, "right") - 1, 0)] - latest
+    return age, (age >= 0) & ((absent < GONE_DAYS) | (missed < GONE_POLLS))

@@ -67,8 +67,8 @@ def _add(race: Race, store: Store, files: Sequence[PollFile]) -> Imported:
 
     truth = revise(race, store, merged)
     for file in files:
-        for fault in file.faults:
-            log.warning("%s", fault)
+        for message in file.notes + file.faults:
+            log.warning("%s", message)
         if file.rows_set_aside:
             rows = f"{file.rows_set_aside:,} row{'s' * (file.rows_set_aside > 1)}"
             log.warning("%s: %s set aside. Fix and import again to use them.", file.name, rows)

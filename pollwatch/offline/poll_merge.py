@@ -99,17 +99,26 @@ def _figures(q: Question) -> Hashable:
     return q.source, _about(q), q.answers, q.sample_size, q.population
 
 
+def _numbered(q: Question, *rest: Hashable) -> Hashable:
+    """Files number their polls as they like, so an id alone proves nothing."""
+    return (q.id, *rest) if q.id else None
+
+
 # From the surest to the loosest. A rule that gives None does not apply.
 _IDENTITIES: tuple[Callable[[Question], Hashable], ...] = (
     lambda q: (_poll(q), q.answers, q.sample_size, q.population, q.sponsor),
-    # Files number their polls as they like, so an id alone proves nothing.
-    lambda q: (_poll(q), q.id, q.population, _field(q)) if q.id else None,
+    # Corrected figures, or the same poll in another file.
+    lambda q: _numbered(q, _poll(q), q.population, _field(q)),
     lambda q: (_poll(q), q.population, _field(q), q.sponsor) if q.pollster else None,
     lambda q: (_poll(q), q.sample_size, _field(q)) if q.pollster else None,
+    # A corrected list of answers. A poll's id, which ends in "/", is shared by its questions.
+    lambda q: None if q.id.endswith("/") else _numbered(q, _poll(q)),
     lambda q: (_poll(q), q.source, q.population, q.sponsor),
     # A corrected date, or a corrected pollster.
-    lambda q: (q.id, plain(q.pollster), q.answers) if q.id else None,
-    lambda q: (q.id, plain(q.pollster), q.source, _field(q)) if "" not in q.id.split("/") else None,
+    lambda q: _numbered(q, plain(q.pollster), q.answers, q.sample_size),
+    lambda q: _numbered(q, plain(q.pollster), _field(q), q.start),
+    lambda q: _numbered(q, plain(q.pollster), _field(q), q.end),
+    lambda q: _numbered(q, q.answers, q.start, q.end),
     lambda q: (_figures(q), plain(q.pollster), q.start),
     lambda q: (_figures(q), plain(q.pollster), q.end),
     lambda q: (_figures(q), q.start, q.end),

@@ -75,10 +75,19 @@ class Columns:
         if column not in self.keys:
             return pl.repeat(None, self.table.cells.height, dtype=pl.String, eager=True)
         cells = self.table.cells[self.keys[column]]
-        return cells.set(is_blank(cells), None)
+        return cells.set(is_blank(cells), None).str.normalize("NFKC")
 
     def heading(self, column: Column) -> str:
         return self.table.headings[self.keys[column]]
+
+    def notes(self) -> list[str]:
+        """What the user should know about columns that were not found."""
+        notes = [
+            f'no column is named "{name}", as [polls.columns] expects.' for name in self._unmet
+        ]
+        if "pollster" not in self.keys:
+            notes.append(f"no pollster column, so no house effects. {self.advice('pollster')}")
+        return [f"{self.table.name}: {note}" for note in notes]
 
     def advice(self, column: Column) -> str:
         if self._unmet:

@@ -17,7 +17,7 @@ _RANGES = [
         (rf"(?P<a>{_ISO})(?:{_DASH}|/)(?P<b>{_ISO})", "{a}", "{b}"),
         (rf"(?P<a>{_NUMERIC}){_DASH}(?P<b>{_NUMERIC})", "{a}", "{b}"),
         (rf"(?P<a>{_PAIR})\.?{_DASH}(?P<b>{_PAIR}(?P<y>[/.]\d{{2,4}}))", "{a}{y}", "{b}"),
-        (rf"(?P<a>\d\d?)\.{_DASH}(?P<b>\d\d?)(?P<rest>\.\d\d?\.\d{{2,4}})", "{a}{rest}", "{b}{rest}"),
+        (rf"(?P<a>\d\d?)\.{_DASH}(?P<b>\d\d?)(?P<my>\.\d\d?\.\d{{2,4}})", "{a}{my}", "{b}{my}"),
         (r"(?P<m>\d\d?)/(?P<a>\d\d?)[-–](?P<b>\d\d?)/(?P<y>\d{2,4})", "{m}/{a}/{y}", "{m}/{b}/{y}"),
         (
             rf"(?P<m>{_MONTH}) ?(?P<a>{_DAY}){_DASH}(?P<b>{_DAY}){_ENDS}",

@@ -1,7 +1,6 @@
 """Reading a poll file into questions, setting aside the rows that cannot be right."""
 
 import hashlib
-from collections import Counter
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -11,19 +10,16 @@ import polars as pl
 
 from pollwatch.errors import PollwatchError
 from pollwatch.features.questions import Answer, Question
-from pollwatch.inputs.header import key
 from pollwatch.inputs.polls.columns import Columns, is_header
 from pollwatch.inputs.polls.dates import read_dates
 from pollwatch.inputs.polls.download import download, shown
 from pollwatch.inputs.polls.facts import read_details, read_facts
 from pollwatch.inputs.polls.faults import Faults
+from pollwatch.inputs.polls.grouping import group_rows
 from pollwatch.inputs.polls.shares import MAX_TOTAL, long_answers, wide_answers
 from pollwatch.inputs.table import Table, read_table
 from pollwatch.race import Race
 from pollwatch.race.polls import PollSettings, is_url
-
-# In a long file with no question ids, these tell one question from another.
-_QUESTION_COLUMNS = {"question", "matchup", "race", "raceid", "office", "officetype", "stage", "cycle", "subgroup"}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -32,6 +28,7 @@ class PollFile:
     questions: list[Question]
     rows_set_aside: int
     faults: list[str]
+    notes: list[str]  # What the average must do without.
 
 
 def read_poll_file(place: str | Path, race: Race | None, today: date) -> PollFile:
@@ -43,7 +40,7 @@ def read_poll_file(place: str | Path, race: Race | None, today: date) -> PollFil
     answers = (long_answers if columns.is_long else wide_answers)(columns, race, faults)
     facts, details = dates.hstack(read_facts(columns)), read_details(columns)
     answered = pl.Series([bool(row) for row in answers])
-    groups = _group(columns, facts, answers, faults.sound() & answered, settings)
+    groups = group_rows(columns, facts, answers, faults.sound() & answered, settings.where)
     groups = _check_totals(groups, answers, facts, faults)
     if not groups:
         cause = next(iter(faults.messages()), f"{table.name}: no row has a share.")
@@ -63,7 +60,7 @@ def read_poll_file(place: str | Path, race: Race | None, today: date) -> PollFil
             groups, firsts.drop("poll_id").to_dicts(), _values(details, groups), strict=True
         )
     ]
-    return PollFile(table.name, questions, len(faults), faults.messages())
+    return PollFile(table.name, questions, len(faults), faults.messages(), columns.notes())
 
 
 def _open(place: str, settings: PollSettings) -> tuple[Table, str]:
@@ -76,41 +73,6 @@ def _open(place: str, settings: PollSettings) -> tuple[Table, str]:
     )
     origin = place if remote else Path(place).resolve().as_uri()
     return table, hashlib.sha256(origin.encode(errors="replace")).hexdigest()[:12]
-
-
-def _group(
-    columns: Columns,
-    facts: pl.DataFrame,
-    answers: list[tuple[Answer, ...]],
-    usable: pl.Series,
-    settings: PollSettings,
-) -> list[list[int]]:
-    """The rows of each question."""
-    if not columns.is_long:
-        return [[row] for row in usable.arg_true()]
-    cells = columns.table.cells
-    named = _QUESTION_COLUMNS | {key(column) for column in settings.where}
-    apart = facts.drop("published").with_columns(
-        cells[name].alias(f"file {name}") for name in named & set(cells.columns)
-    )
-    grouped = apart.with_row_index().filter(usable).group_by(apart.columns, maintain_order=True)
-    return [q for rows in grouped.agg("index")["index"].to_list() for q in _split(rows, answers)]
-
-
-def _split(rows: list[int], answers: list[tuple[Answer, ...]]) -> list[list[int]]:
-    """An answer that comes again belongs to another question of the same poll."""
-    names = [(answers[row][0].name, answers[row][0].full_name) for row in rows]
-    if len(set(names)) == len(names):
-        return [rows]
-    # The same answers each time may come in any order; different ones come question by question.
-    alike = len(set(Counter(names).values())) == 1
-    questions: list[dict[tuple[str, str], int]] = []
-    for name, row in zip(names, rows, strict=True):
-        room = [question for question in questions[0 if alike else -1 :] if name not in question]
-        if not room:
-            questions.append({})
-        (room or questions[-1:])[0][name] = row
-    return [list(question.values()) for question in questions]
 
 
 def _check_totals(
