@@ -20,6 +20,7 @@ from pollwatch.stream.gaps import survey_store
 from pollwatch.stream.health import PULSE_SECONDS, note_pulse
 from pollwatch.stream.ingest import go_live
 from pollwatch.stream.monitor import Monitor, Watcher
+from pollwatch.stream.rescore import reconcile
 from pollwatch.stream.schedule import Job, scheduling
 from pollwatch.stream.sinks.delivery import Sink, delivering
 from pollwatch.stream.sources.base import Clock, Deliver
@@ -70,6 +71,7 @@ def run_live(
 @contextmanager
 def backfilling(race: Race, store: Store) -> Iterator[Deliver]:
     """Store batches with no monitor running, and compute their windows at the block's end."""
+    reconcile(race, store)
     enrich, monitor = Enricher(race, author_key(store)), Monitor(race, store, ())
     yield lambda batch: monitor.ingest(enrich(batch), int(time.time()))
     with store.write() as db:
@@ -107,4 +109,5 @@ def _log_last_window(store: Store) -> None:
         f"{name} {'missing' if posts is None else posts}{' (partial)' * (coverage == 'partial')}"
         for name, coverage, posts in windows.select("candidate", "coverage", "posts").rows()
     ]
-    log.info("Closed the window up to %s. Posts: %s.", iso(end), ", ".join(counts))
+    if counts:
+        log.info("Closed the window up to %s. Posts: %s.", iso(end), ", ".join(counts))

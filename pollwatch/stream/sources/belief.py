@@ -20,8 +20,9 @@ Span = tuple[int, int]
 _SHORTEST_DOUBTED = 20 * MINUTE
 # Usual posts in a silence that is doubted. Chance alone would allow 6, but a quiet day has half
 # the usual posts, and a quiet day of one candidate far fewer.
-_DOUBTED_FOR_ALL = 16.0
-_DOUBTED_FOR_ONE = 36.0
+_DOUBTED_FOR_ALL = 22.0
+_DOUBTED_FOR_ONE = 30.0
+_LOWEST_LEVEL = 0.5
 _FEWEST_DAYS = 3
 _FEWEST_POSTS = 10
 
@@ -80,7 +81,10 @@ def _doubted(
         usual = np.maximum(usual, _at_any_hour(np.bincount((times - times[0]) // HOUR)))
     starts, ends = np.append(since, times + 1), np.append(times, end)
     expected = _posts_before(ends, usual) - _posts_before(starts, usual)
-    doubted = (expected >= limit) & (ends - starts >= _SHORTEST_DOUBTED)
+    # A scraper may find fewer posts than is usual all day long, and then its lulls are longer.
+    plain = expected[expected < limit]
+    level = np.clip((len(plain) + limit) / (plain.sum() + limit), _LOWEST_LEVEL, 1)
+    doubted = (level * expected >= limit) & (ends - starts >= _SHORTEST_DOUBTED)
     return list(zip(starts[doubted].tolist(), ends[doubted].tolist(), strict=True))
 
 

@@ -1,36 +1,39 @@
 """Bluesky, through Jetstream: every public post, with no key. Matching is left to the engine."""
 
 import logging
+import threading
 import time
-from contextlib import closing
-from itertools import cycle
-from threading import Event
+from contextlib import closing, suppress
+from itertools import compress, cycle
 from typing import Any
 from urllib.parse import urlsplit
 
 import msgspec
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from pollwatch.errors import PollwatchError
 from pollwatch.features.coverage import Claim
-from pollwatch.inputs.posts import Report, read_records
+from pollwatch.inputs.posts.fields import languages
+from pollwatch.inputs.posts.jetstream import MICROSECONDS, POSTS_COLLECTION, Event, post_columns
+from pollwatch.inputs.posts.report import FileReport
 from pollwatch.race.sources import BlueskySettings
 from pollwatch.store.sources import SourceState
 from pollwatch.stream.batch import Batch, Receipt
 from pollwatch.stream.sources.base import Batches, Clock
 from pollwatch.stream.sources.frames import read_frames
+from pollwatch.tables import POSTS
 from pollwatch.times import HOUR, MINUTE, floor, iso
 
 log = logging.getLogger(__name__)
 
-MICROSECONDS = 1_000_000
 BATCH_SECONDS = 1.0
 _OVERLAP = 5  # Seconds asked for again, since the hosts' clocks differ a little.
 _LONGEST_LULL = 10 * MINUTE  # The whole network is never silent for longer.
 _RECENT_POSTS = 1_000_000  # About five hours of Bluesky.
 
-_decode = msgspec.json.Decoder().decode
+_decode = msgspec.json.Decoder(Event).decode
 
 
 class Bluesky:
@@ -40,19 +43,20 @@ class Bluesky:
         self._hosts = cycle(settings.hosts)
         self._recent = _Recent()
 
-    def follow(self, state: SourceState, stop: Event) -> Batches:
+    def follow(self, state: SourceState, stop: threading.Event) -> Batches:
         """Follow one host until it fails. The next call takes the next host."""
         host = next(self._hosts)
         start = floor(int(self._clock()), HOUR) - self._settings.rewind_hours * HOUR
         position = _Position(state.cursor, start)
-        query = f"wantedCollections=app.bsky.feed.post&cursor={position.asked * MICROSECONDS}"
+        query = f"wantedCollections={POSTS_COLLECTION}&cursor={position.asked * MICROSECONDS}"
         url = f"{host}{'&' if '?' in host else '?'}{query}"
         error, heard = state.error, time.monotonic()
         try:
             with closing(read_frames(url, BATCH_SECONDS)) as arrivals:
                 for frames in arrivals:
-                    if events := self._events(frames):
-                        yield from self._batch(events, position)
+                    events, times = self._events(frames)
+                    if events:
+                        yield from self._batch(events, times, position)
                         error, heard = None, time.monotonic()
                     elif time.monotonic() - heard > self._settings.silence_seconds:
                         raise ConnectionError("the stream went silent")
@@ -63,27 +67,27 @@ class Bluesky:
         except ConnectionError as cause:
             raise PollwatchError(f"{urlsplit(host).hostname}: {cause}.") from None
 
-    def _events(self, frames: list[bytes]) -> list[dict[str, Any]]:
+    def _events(self, frames: list[bytes]) -> tuple[list[Event], NDArray[np.int64]]:
+        """The sound events, and their times in seconds."""
+        try:
+            events = list(map(_decode, frames))
+        except (ValueError, RecursionError):
+            events = list(filter(None, map(_decode_or_skip, frames)))
+        times = np.array([event.time_us for event in events], np.int64) // MICROSECONDS
         # One impossible time would carry the cursor past every real event.
-        latest = int(self._clock() + HOUR) * MICROSECONDS
-        events = []
-        for frame in frames:
-            try:
-                event = _decode(frame)
-                if 0 < event["time_us"] < latest and "did" in event:
-                    events.append(event)
-            except (ValueError, TypeError, KeyError, RecursionError):
-                continue
+        if not (possible := times < self._clock() + HOUR).all():
+            events, times = list(compress(events, possible)), times[possible]
         if broken := len(frames) - len(events):
             log.warning("Source %s: set aside %d malformed or future events.", self.name, broken)
-        return events
+        return events, times
 
-    def _batch(self, events: list[dict[str, Any]], position: "_Position") -> Batches:
-        report = Report()
-        posts = read_records(events, self.name, report)
+    def _batch(
+        self, events: list[Event], times: NDArray[np.int64], position: "_Position"
+    ) -> Batches:
+        report = FileReport(self.name)
+        posts = _table(post_columns(events, report))
         keys = posts["id"].hash()
         new = keys.is_first_distinct().to_numpy() & ~self._recent.holds(keys.to_numpy())
-        times = np.fromiter((event["time_us"] for event in events), np.int64) // MICROSECONDS
         claims, gaps = position.advance(times)
         for start, end in gaps:
             log.warning("Source %s skipped %s to %s: a gap.", self.name, iso(start), iso(end))
@@ -97,6 +101,18 @@ class Bluesky:
         )
         yield Batch(receipt, posts if new.all() else posts.filter(new))
         self._recent.add(keys.to_numpy()[new])
+
+
+def _decode_or_skip(frame: bytes) -> Event | None:
+    with suppress(ValueError, RecursionError):
+        return _decode(frame)
+    return None
+
+
+def _table(columns: dict[str, list[Any]]) -> pl.DataFrame:
+    posts = pl.DataFrame([pl.Series(name, cells, POSTS[name]) for name, cells in columns.items()])
+    lang = languages({"lang": [posts["lang"]]}, posts.height)
+    return posts.with_columns(lang=lang, repost=False).select(POSTS.names())
 
 
 class _Position:

@@ -78,8 +78,10 @@ class Command:
     ) -> Generator[Batch, None, str | None]:
         """Scrape one interval. What failed or is not believed is a gap, and left to backfill."""
         with self._store.read() as db:
-            ask = Ask(tuple(self._race.names), start, end, usual_rates(read_rates(db, self.name)))
+            usual = usual_rates(read_rates(db, self.name))
             earlier = get_state(db, self._last_posts, {})
+        # Until its first post nothing was believed, so the hour in progress is asked for again.
+        ask = Ask(tuple(self._race.names), start if earlier else floor(start, HOUR), end, usual)
         answers = yield from self._scrape(ask, Receipt(self.name, error=error), stop)
         if not answers.times and self._is_worth_retrying(start):
             self.failing = True

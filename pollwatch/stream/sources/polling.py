@@ -27,8 +27,8 @@ def intervals(
         now = clock()
         settled = floor(int(now) - SETTLE_SECONDS, grain)
         if due <= settled:
-            end = min(max(due, _last_turn(settled, every)), floor(start + DAY, HOUR))
-            end = settled if end == start + 1 else end
+            turn = _last_turn(settled, every)
+            end = min(turn if turn > start else settled, floor(start + DAY, HOUR))
             yield start, end
             start, due = end, _next_turn(end, every)
         elif now >= receipt_due:
