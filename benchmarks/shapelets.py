@@ -81,7 +81,7 @@ def against_minirocket(everything):
 
 def ensemble_scaling():
     heading("An ensemble of ten features of 96 points, 12 shapelets, 10 epochs, 5 folds")
-    for series, threads in ((1000, 1), (1000, 2), (3000, 2), (10_000, 2)):
+    for series, threads in ((1000, 1), (1000, 2), (10_000, 2)):
         X, y = features_with_bumps(series, 10, 96, [1, 4], classes=3)
         model = WeightedShapeletEnsemble(LENGTHS, PER_LENGTH, 10, n_jobs=threads, random_state=0)
         tracemalloc.start()

@@ -33,15 +33,15 @@ def tslearn(X, y, test_X, test_y):
     from tslearn.shapelets import LearningShapelets
 
     sizes = dict.fromkeys(LENGTHS, PER_LENGTH)
-    accuracies, costs = [], []
-    # Small batches learn more in an epoch, and its default of 256 may run faster. It gets both.
+    model = LearningShapelets(sizes, EPOCHS, 16, optimizer=Adam(0.01), random_state=0)
+    accuracy, costs = model.fit(X, y).score(test_X, test_y), []
+    # It learns in batches of our size, and is timed at the faster of that and its own default.
     for batch in (16, 256):
-        model = LearningShapelets(sizes, EPOCHS, batch, optimizer=Adam(0.01), random_state=0)
-        accuracies.append(model.fit(X, y).score(test_X, test_y))
+        model.set_params(batch_size=batch)
         epoch = cpu(partial(train_on, model, X, y, 10), 2) / 10
         costs.append({"epoch": epoch} | prediction_costs(model, test_X))
     best = {name: min(cost[name] for cost in costs) for name in costs[0]}
-    return best | {"accuracy": max(accuracies)}
+    return best | {"accuracy": accuracy}
 
 
 def train_on(model, X, y, epochs):

@@ -1,6 +1,5 @@
 """Learned time-series shapelets (LTS) as a scikit-learn classifier and transformer."""
 
-from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -28,33 +27,6 @@ class ShapeletClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Shap
     """
 
     _axes = ("series", "time")
-
-    def __init__(
-        self,
-        shapelet_lengths: Sequence[int] | None = None,
-        shapelets_per_length: int | None = None,
-        epochs: int | None = None,
-        *,
-        max_steps: int | None = None,
-        batch_size: int | None = None,
-        optimizer: str = "adam",
-        learning_rate: float | None = None,
-        l2: float = 3e-4,
-        alpha: float = -30.0,
-        use_position: bool = False,
-        random_state: Any = None,
-    ) -> None:
-        self.shapelet_lengths = shapelet_lengths
-        self.shapelets_per_length = shapelets_per_length
-        self.epochs = epochs
-        self.max_steps = max_steps
-        self.batch_size = batch_size
-        self.optimizer = optimizer
-        self.learning_rate = learning_rate
-        self.l2 = l2
-        self.alpha = alpha
-        self.use_position = use_position
-        self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         series, labels, weights = _distinct(*self._training_data(X, y, sample_weight))

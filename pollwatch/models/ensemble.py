@@ -1,7 +1,7 @@
 """A shapelet model for each feature, joined by weights learned out of fold."""
 
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from pollwatch.models.shapelet_model import ShapeletModel, rest_logits
 from pollwatch.models.stacking import Rows, stack
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class WeightedShapeletEnsemble(ShapeletEstimator):
     """Learn shapelets for each feature, and weigh the features by what they predict out of fold.
 
@@ -31,40 +32,12 @@ class WeightedShapeletEnsemble(ShapeletEstimator):
     2
     """
 
-    _axes = ("series", "feature", "time")
+    l2: float = 0.01  # One feature is seldom the whole story, so its model is held back more.
+    voting: str = "weighted"
+    folds: Any = 5
+    n_jobs: int | None = -1
 
-    def __init__(
-        self,
-        shapelet_lengths: Sequence[int] | None = None,
-        shapelets_per_length: int | None = None,
-        epochs: int | None = None,
-        *,
-        max_steps: int | None = None,
-        batch_size: int | None = None,
-        optimizer: str = "adam",
-        learning_rate: float | None = None,
-        l2: float = 0.01,
-        alpha: float = -30.0,
-        use_position: bool = False,
-        voting: str = "weighted",
-        folds: Any = 5,
-        n_jobs: int | None = -1,
-        random_state: Any = None,
-    ) -> None:
-        self.shapelet_lengths = shapelet_lengths
-        self.shapelets_per_length = shapelets_per_length
-        self.epochs = epochs
-        self.max_steps = max_steps
-        self.batch_size = batch_size
-        self.optimizer = optimizer
-        self.learning_rate = learning_rate
-        self.l2 = l2
-        self.alpha = alpha
-        self.use_position = use_position
-        self.voting = voting
-        self.folds = folds
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    _axes = ("series", "feature", "time")
 
     def fit(
         self,

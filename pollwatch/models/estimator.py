@@ -1,7 +1,8 @@
 """What the two shapelet estimators share: their training options and their checks of the data."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,8 +16,22 @@ from pollwatch.models.layout import Floats, Integers
 CHECKS = {"dtype": (np.float64, np.float32), "ensure_all_finite": "allow-nan", "allow_nd": True}
 
 
+@dataclass(repr=False, eq=False)
 class ShapeletEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    _axes: Sequence[str]
+    shapelet_lengths: Sequence[int] | None = None
+    shapelets_per_length: int | None = None
+    epochs: int | None = None
+    _: KW_ONLY
+    max_steps: int | None = None
+    batch_size: int | None = None
+    optimizer: str = "adam"
+    learning_rate: float | None = None
+    l2: float = 3e-4
+    alpha: float = -30.0
+    use_position: bool = False
+    random_state: Any = None
+
+    _axes: ClassVar[Sequence[str]]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
