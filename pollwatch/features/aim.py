@@ -55,8 +55,7 @@ def read_posts(
     )
     scratch = np.empty((4, longest), np.int32)
     count = _read(words, hits, vocabulary, weights, readings, keep_codes, *scratch)
-    *columns, codes = readings
-    return Readings(*(column[:count] for column in columns), codes)  # type: ignore[call-arg]
+    return Readings._make([*(column[:count] for column in readings[:-1]), readings.codes])
 
 
 @kernel(_nrt=False)
@@ -164,9 +163,7 @@ def _make_terms(
             count, is_new_name, after = count - 1, is_new_name and not _is_name(last), led_by
             term, pending = min(term, last) if same_handle else max(term, last), breaks[count]
         if is_new_name and count:
-            joins = (
-                roles[terms[count - 1]] == Role.CONJUNCTION and pending == _GOES_ON and count > 1
-            )
+            joins = count > 1 and not pending and roles[terms[count - 1]] == Role.CONJUNCTION
             before = count - 1 - joins
             if not _is_name(terms[before]):
                 _split_at_conjunction(terms, breaks, roles, count if pending == _GOES_ON else 0)
@@ -258,11 +255,11 @@ def _aim(terms: Small, breaks: Small, roles: Bytes, codes: Codes) -> None:
 def _next_name(terms: Small, breaks: Small, start: int) -> tuple[int, int, int, bool]:
     """Where it is, where its clause and its sentence start, and whether it is the target."""
     clause = sentence = 0
-    for at in range(np.uint64(start), np.uint64(len(terms))):
-        clause = np.int64(at) if breaks[at] else clause
-        sentence = np.int64(at) if breaks[at] == _NEW_SENTENCE else sentence
-        if _is_name(terms[at]):
-            return np.int64(at), clause, sentence, terms[at] == TARGET
+    for at in range(start, len(terms)):
+        term, before = terms[np.uint64(at)], breaks[np.uint64(at)]
+        clause, sentence = at if before else clause, at if before == _NEW_SENTENCE else sentence
+        if _is_name(term):
+            return at, clause, sentence, term == TARGET
     return len(terms), len(terms), len(terms), False
 
 

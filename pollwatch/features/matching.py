@@ -54,7 +54,7 @@ class Matcher:
         signs = words.styles[words.bounds[:-1]] & SIGNS
         columns = (*_spell(words), signs, np.array(owners), np.array(excludes))
         order = np.argsort(columns[0], kind="stable")
-        self._phrases = Phrases(*(column[order] for column in columns))
+        self._phrases = Phrases._make(column[order] for column in columns)
         beginnings = words_of([text[: n + 1] for text in set(texts) for n in range(len(text))])
         places = _spell(beginnings)[0] * BASE >> _SHIFT
         self._beginnings = np.zeros(1 << _FILTER_BITS - 3, np.uint8)

@@ -6,6 +6,7 @@ import zlib
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,12 +58,12 @@ class StanceModel:
             with path.open("rb") as file, np.lib.npyio.NpzFile(file) as saved:
                 if saved["version"] != FEATURE_VERSION:
                     raise PollwatchError(f"{path}: the model is for another pollwatch. {fix}")
-                arrays = {field.name: saved[field.name] for field in fields(cls)}
+                arrays: dict[str, Any] = {field.name: saved[field.name] for field in fields(cls)}
         except OSError as error:
             raise PollwatchError(f"{path}: {error.strerror}, so no stance model. {fix}") from None
         except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
             raise PollwatchError(f"{path}: this is not a stance model. {fix}") from None
-        model = cls(**arrays | {"language": str(arrays["language"])})
+        model = cls(str(arrays.pop("language")), **arrays)
         if not model._is_whole():
             raise PollwatchError(f"{path}: the stance model is damaged. {fix}")
         return model
@@ -136,5 +137,5 @@ def make_vocabulary(keys: Keys, terms: Small, roles: NDArray[np.uint8]) -> Vocab
 
 def damping(lengths: Small) -> NDArray[np.float64]:
     """What each term of a post counts for: a long post says more, but not in proportion."""
-    root = np.sqrt(lengths + 4.0)
+    root: NDArray[np.float64] = np.sqrt(lengths + 4.0)
     return 2.5 / (root * np.sqrt(root))

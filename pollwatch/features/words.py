@@ -50,14 +50,14 @@ def split_words(data: Bytes, offsets: NDArray[np.int64]) -> Words:
     words = Words(
         np.zeros(len(offsets), np.int64), np.empty(most, np.uint64), *np.empty((3, most), np.uint8)
     )
-    _split(data, offsets, links, *letter_tables(), *words)
+    _split(data, offsets, links, *letter_tables(), words)
     return words
 
 
 def words_of(texts: Iterable[str] | pl.Series) -> Words:
     """The same for texts that are not yet bytes, in arrays with no room to spare."""
-    bounds, *columns = split_words(*utf8_buffers(pl.Series(texts, dtype=pl.String)))
-    return Words(bounds, *(column[: bounds[-1]].copy() for column in columns))
+    words = split_words(*utf8_buffers(pl.Series(texts, dtype=pl.String)))
+    return Words._make([words.bounds, *(part[: words.bounds[-1]].copy() for part in words[1:])])
 
 
 def keys_of(single_words: list[str]) -> NDArray[np.uint64]:
@@ -71,7 +71,7 @@ def keys_of(single_words: list[str]) -> NDArray[np.uint64]:
 @kernel(_nrt=False, inline="always")
 def _decode(data: Bytes, at: int) -> tuple[int, int]:
     """The code point at `at`, and where the next one starts."""
-    point = np.int64(data[np.uint64(at)])
+    point: int = data[np.uint64(at)] & 0xFF
     if point < 0x80:
         return point, at + 1
     width = 2 if point < 0xE0 else 3 if point < 0xF0 else 4
@@ -90,12 +90,13 @@ def _plain_letters(data: Bytes, at: int) -> tuple[np.uint64, int]:
     lower = eight | _EACH * np.uint64(32)
     low_bits = lower & _EACH * np.uint64(127)
     from_a, past_z = low_bits + _EACH * np.uint64(128 - 97), low_bits + _EACH * np.uint64(127 - 122)
-    size = trailing_zeros((~from_a | past_z | eight) & _EACH * np.uint64(128)) >> np.uint64(3)
+    others = (~from_a | past_z | eight) & _EACH * np.uint64(128)
+    size = trailing_zeros(others) >> np.uint64(3)  # type: ignore[call-arg]
     half = np.uint64(32) - np.uint64(4) * size
     run, key = lower << half << half, np.uint64(0)
     for place in range(8):
         key += (run >> np.uint64(8 * place) & np.uint64(255)) * POWERS[7 - place]
-    return key, np.int64(size)
+    return key, int(np.int64(size))
 
 
 @kernel(_nrt=False)
@@ -116,13 +117,10 @@ def _split(
     links: NDArray[np.int64],
     kinds: Bytes,
     folds: NDArray[np.uint64],
-    bounds: NDArray[np.int64],
-    keys: NDArray[np.uint64],
-    sizes: Bytes,
-    gaps: Bytes,
-    styles: Bytes,
+    words: Words,
 ) -> None:
     # One loop, because a call for each character would double the time. `size` is 0 between words.
+    bounds, keys, sizes, gaps, styles = words
     count = link = 0
     for row in range(len(offsets) - 1):
         at, end, first = offsets[row], offsets[row + 1], count

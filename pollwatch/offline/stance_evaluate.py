@@ -24,7 +24,7 @@ class Evaluation:
     bands: pl.DataFrame  # For each label, the shares counted supportive, neutral and opposing.
 
     def lines(self) -> list[str]:
-        rows = [("Target", "Posts", "Named", "AUC", "AUC, all")]
+        rows: list[tuple[str, ...]] = [("Target", "Posts", "Named", "AUC", "AUC, all")]
         rows += [
             (target, f"{posts:,}", f"{named:,}", *("-" if a is None else f"{a:.3f}" for a in aucs))
             for target, posts, named, *aucs in [*self.targets.rows(), *self.overall.rows()]
