@@ -3,6 +3,7 @@
 import codecs
 import io
 import logging
+import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -31,7 +32,7 @@ _KINDS: dict[bytes, Kind] = {
     b"\xd0\xcf\x11\xe0": "workbook",
     b"SQLite format 3\0": "sqlite",
 }
-# Given more code pages to choose from, charset-normalizer often takes "é" for "й".
+# Likeliest first. Given more code pages, charset-normalizer often takes "é" for "й".
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
@@ -122,12 +123,14 @@ def encoding_of(head: bytes, name: str) -> str:
     # The cell with the most to go by. In a longer sample, one damaged byte would rule out UTF-8.
     cells = filterfalse(bytes.isascii, re.split(rb'[\r\n"]', head)[:-1])
     sample = head[:16] if b"\0" in head[:8] else max(cells, key=_foreign_bytes, default=b"")
-    match = charset_normalizer.from_bytes(
-        sample, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False
-    ).best()
-    if match and match.encoding == "cp1252":
+    matches = charset_normalizer.from_bytes(
+        sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    possible = [encoding for match in matches for encoding in match.could_be_from_charset]
+    encoding = min(possible, key=_ENCODINGS.index, default="utf_8")
+    if encoding == "cp1252":
         log.warning("%s: read as Windows-1252. If that garbles it, save it as UTF-8.", name)
-    return match.encoding if match else "utf_8"
+    return encoding
 
 
 def _foreign_bytes(text: bytes) -> int:

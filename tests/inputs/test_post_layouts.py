@@ -205,7 +205,9 @@ def test_a_post_from_blueskys_api_has_the_id_that_jetstream_gives_it():
 
 def test_live_records_that_are_broken_are_set_aside_and_never_refused():
     report = Report()
-    assert read_records([3, event("1"), {"time_us": 1, "did": 2}], "live", report).is_empty()
+    assert read_records(
+        [3, event("1", text=5), {"time_us": 1, "did": 2}], "live", report
+    ).is_empty()
     assert report.set_aside == 3
 
 

@@ -34,6 +34,11 @@ def test_a_table_reads_the_same_however_it_is_saved(content, lines):
     assert found.column("start", "end_date").name == "enddate"
 
 
+@pytest.mark.parametrize("text", ["Game 👨\u200d💻 ✅", "✅", "№ 4 ℃", "é", "Ã", "側涙"])
+def test_utf8_is_never_taken_for_another_encoding(text):
+    assert table(f"End Date,Pollster\n1,{text}").cells["pollster"][0] == text
+
+
 def test_a_refusal_names_the_line_below_a_cell_of_several_lines():
     found = table('End Date,Notes\n2019-07-01,"a\nb"\nsoon,c\n')
     with pytest.raises(PollwatchError, match='polls, line 4: End Date "soon" is no date'):

@@ -22,7 +22,7 @@ _NAMES = {
         date_created created_time created published_at publish_date posted_at creation_date
         time_utc date_utc tweet_posted_time_utc epoch legacy.created_at indexedAt
     """,
-    "date": "date datestamp tweet_date post_date created_date",
+    "date": "date dates datestamp tweet_date post_date created_date",
     "clock": "time",
     "zone": "timezone",
     "text": """

@@ -1,11 +1,12 @@
 """JSON records that wrap posts or are about them: X's pages and notices, Jetstream's events."""
 
-from datetime import datetime
 from itertools import repeat
 from typing import Any
 
+import msgspec
+
+from pollwatch.inputs.posts.jetstream import POSTS_COLLECTION, Event, post_columns
 from pollwatch.inputs.posts.report import FileReport
-from pollwatch.times import DAY
 
 Record = dict[str, Any]
 
@@ -14,7 +15,6 @@ _WRAPPERS = ("data", "statuses", "tweets", "posts", "feed", "results", "items", 
 _NOTICES = {"delete", "limit", "scrub_geo", "status_withheld", "warning", "errors", "meta"}
 _WITHOUT_POSTS = {*_NOTICES, "data", "includes", "__twarc"}
 _MARKS = {*_WRAPPERS, *_NOTICES, "time_us", "referenced_tweets", "referenced_posts"}
-_POSTS = "app.bsky.feed.post"
 
 
 class BrokenRecordError(Exception):
@@ -89,34 +89,7 @@ def _with_references(post: Record, originals: dict[str, Record]) -> Record:
 
 
 def _jetstream(event: Record, report: FileReport) -> list[Record]:
-    did = event["did"]
-    if not isinstance(did, str):
-        raise TypeError
-    if (event.get("account") or {}).get("status") == "deleted":
-        report.deleted_authors.append(did)
-    commit = event.get("commit")
-    if not commit or commit["collection"] != _POSTS:
+    if event.get("commit") and event["commit"]["collection"] != POSTS_COLLECTION:
         return []
-    address = f"at://{did}/{_POSTS}/{commit['rkey']}"
-    if commit["operation"] == "delete":
-        report.deleted_ids.append(address)
-    if commit["operation"] != "create":
-        return []
-    post, time = commit["record"], int(event["time_us"]) // 1_000_000
-    # A client may claim any time, so ours is when the post arrived. Old archives arrive too.
-    if _claimed_time(post, time) < time - DAY:
-        report.note(1, "left out as copied into Bluesky over a day after they were written")
-        return []
-    reply, lang = post.get("reply") is not None, post.get("langs")
-    return [
-        {"id": address, "created_at": time, "text": post["text"], "author_id": did}
-        | {"is_reply": reply, "lang": lang}
-    ]
-
-
-def _claimed_time(post: Record, default: int) -> float:
-    try:
-        claimed = datetime.fromisoformat(post["createdAt"])
-    except (KeyError, TypeError, ValueError):
-        return default
-    return claimed.timestamp() if claimed.tzinfo else default
+    columns = post_columns([msgspec.convert(event, Event, strict=False)], report)
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -1,10 +1,8 @@
 """A post's id, author, flags and language, from whichever columns a file has."""
 
-import numpy as np
 import polars as pl
 
-from pollwatch.inputs.posts.scan import digest
-from pollwatch.tables import utf8_buffers
+from pollwatch.features.hashing import hash_text
 
 Roles = dict[str, list[pl.Series]]
 
@@ -53,7 +51,7 @@ def whole_ids(written: pl.Series) -> pl.Series:
         written = without(written, written.str.contains(_FLOAT))
     # A spreadsheet keeps 15 digits. A few real ids end in zeros too, but never most of a file's.
     long = written.str.len_bytes() > 17
-    if long.any() and 2 * (long & written.str.ends_with("000")).sum() > long.sum():
+    if long.any() and 2 * (long & written.str.ends_with("000")).sum() > max(long.sum(), 2):
         return without(written, written.str.contains(r"^\d{15}0{3,}$"))
     return written
 
@@ -77,9 +75,8 @@ def with_digests(posts: pl.DataFrame, written: pl.Series) -> pl.DataFrame:
     # Saving a file again changes its line ends and the spaces around its cells.
     text = pl.col("text").str.replace_all("\r", "", literal=True).str.strip_chars()
     content = posts.select(pl.concat_str("time", who, text, separator="\0")).to_series()
-    digests = np.empty(posts.height, np.uint64)
-    digest(*utf8_buffers(content), digests)
-    return posts.with_columns(pl.col("id").fill_null("~" + pl.Series(digests).cast(pl.String)))
+    digests = pl.Series(hash_text(content)).cast(pl.String)
+    return posts.with_columns(pl.col("id").fill_null("~" + digests))
 
 
 def authors(roles: Roles, height: int) -> pl.Series:

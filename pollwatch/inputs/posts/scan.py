@@ -216,13 +216,3 @@ def _object(data: Bytes, at: int, by_line: bool, margin: int) -> tuple[int, int,
             if depth == 0 and not by_line:
                 return at, breaks, deepest
     return UNFINISHED, breaks, deepest
-
-
-@kernel()
-def digest(text: Bytes, offsets: Ints, digests: NDArray[np.uint64]) -> None:
-    """FNV-1a of each row. Stores keep these, and polars' hashes change between its versions."""
-    for row in range(len(digests)):
-        value = np.uint64(0xCBF29CE484222325)
-        for at in range(offsets[row], offsets[row + 1]):
-            value = (value ^ text[np.uint64(at)]) * np.uint64(0x100000001B3)
-        digests[row] = value

@@ -1,7 +1,7 @@
 """A post's whole text, as its author wrote it."""
 
-import codecs
 import html
+import re
 from collections.abc import Callable
 
 import polars as pl
@@ -10,6 +10,7 @@ from pollwatch.inputs.posts.fields import Roles, first
 
 # Twitter escapes these three and nothing else. Some scrapers undo that and some do not.
 _ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">"}
+_ESCAPE = re.compile(rb"""\\(?:x[0-9a-f]{2}|[nrt'"\\])""")
 
 
 def texts(roles: Roles) -> pl.Series:
@@ -54,5 +55,9 @@ def _from_html(cells: pl.Series) -> pl.Series:
 
 def _from_python_bytes(cells: pl.Series) -> pl.Series:
     r"""Many tweepy scripts write `text.encode()` to CSV, which leaves b'caf\xc3\xa9'."""
-    plain = (codecs.decode(cell[2:-1].encode(), "unicode_escape", "replace") for cell in cells)
-    return pl.Series([p.encode("latin-1", "replace").decode(errors="replace") for p in plain])
+    plain = (_ESCAPE.sub(_unescaped, cell[2:-1].encode()) for cell in cells)
+    return pl.Series([text.decode(errors="replace") for text in plain])
+
+
+def _unescaped(found: re.Match[bytes]) -> bytes:
+    return found[0].decode("unicode_escape").encode("latin-1")
