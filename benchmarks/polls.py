@@ -25,6 +25,8 @@ from pollwatch.race import load_race, parse_race
 
 PEERS = Path(__file__).with_name("polls_peers.py")
 CELLS = len(forest.ALPHAS) * len(forest.LAMBDAS)
+# Polls, days and candidates.
+SIZES = [(300, 300, 5), (3000, 300, 5), (3000, 3000, 5), (300, 300, 50), (30_000, 3000, 5)]
 RACES = {
     "canada-2019/polls.csv": "LPC CPC NDP GPC",
     "poll-layouts/europe-elects-germany.csv": "CDU+CSU SPD AfD Grüne FDP",
@@ -139,7 +141,7 @@ def speed(data, scratch):
     row(
         "Hindsight curves, 2019 primary", ours, "statsmodels", smoother, "Peer has no house effects"
     )
-    for count, days, candidates in [(300, 300, 5), (3000, 300, 5), (3000, 3000, 5), (300, 300, 50), (30_000, 3000, 5)]:  # fmt: skip
+    for count, days, candidates in SIZES:
         names = write_simulated(path := scratch / "polls.csv", count, days, candidates)
         table = judged(parse_race(race_text(names)), path)
         ours = time_call(lambda table=table: fit(table, "state-space", forest.PUBLISHED), repeats=1)

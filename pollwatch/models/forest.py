@@ -84,7 +84,8 @@ def hindsight(series: Series, last: int, weighting: Weighting = PUBLISHED) -> Hi
     depth = depth_errors(kept, weight[rows]).argmin()
     mean, square = predict(kept.day, kept.share, weight[rows], series.day[0], last)[:, depth]
     estimate, margin = running_mean(mean), Z90 * running_mean(_sd(mean, square))
-    return Hindsight(*((estimate + side * margin).clip(0, 100) for side in (0, -1, 1)), weight)
+    estimate, low, high = ((estimate + side * margin).clip(0, 100) for side in (0, -1, 1))
+    return Hindsight(estimate, low, high, weight)
 
 
 def history(series: Series, last: int) -> History:

@@ -16,9 +16,9 @@ from pollwatch.jit import kernel
 from pollwatch.models.poll_series import Floats, Ints
 
 NOISE_TAILS, STEP_TAILS = 8.0, 5.0  # Degrees of freedom of the two Student's t distributions.
-# The variances that are learned: of a day's step, a poll beyond sampling, and a house effect.
-STEP, EXCESS, HOUSE = 0, 1, 2
-GUESSES = (0.08, 0.7, 9.0)
+# The variances that are learned: of a day's step, a poll (as a multiple), and a house effect.
+STEP, NOISE, HOUSE = 0, 1, 2
+GUESSES = (0.08, 1.0, 9.0)
 GUESS_WORTH = (2.0, 5.0, 4.0)  # In observations.
 HOUSE_DAYS = 500  # A house effect keeps 1/e of itself over this time.
 CENTRE_DAYS = 120  # The reach of the mean that house effects are measured from.
@@ -33,7 +33,7 @@ class Polls(NamedTuple):
     published: Ints
     house: Ints
     value: Floats
-    sampling: Floats  # A variance.
+    noise: Floats  # Its variance on paper, from the sample size.
     lean: Floats  # Its house effect's variance, as a multiple of the usual.
     weight: Floats  # Under 1 for overlapping fieldwork and for partisans.
 
@@ -179,19 +179,19 @@ def _fit_level(
 
 @kernel()
 def _reweigh(polls: Polls, fit: Fit, active: Ints, rest: Floats, rest_var: Floats) -> None:
-    """Trust each poll by how far it is from the others, and learn the excess variance."""
-    seen, worth, excess = 0.0, 0.0, fit.variances[EXCESS]
+    """Trust each poll by how far it is from the others, and learn how noisy polls are."""
+    seen, worth, scale = 0.0, 0.0, fit.variances[NOISE]
     for i, p in enumerate(active):
         miss, doubt = rest[i] - fit.cavity[p], rest_var[i] + fit.cavity_var[p]
-        usual = polls.sampling[p] + excess
+        usual = polls.noise[p] * scale
         own = usual / fit.trust[p]
         part = own / (own + doubt)
         fit.trust[p] = (NOISE_TAILS + 1) / (
             NOISE_TAILS + ((miss * part) ** 2 + doubt * part) / usual
         )
-        evidence = polls.weight[p] * part * excess / usual
-        seen, worth = seen + evidence * excess * miss**2 / (own + doubt), worth + evidence
-    _learn(fit, EXCESS, seen, worth)
+        evidence = polls.weight[p] * part
+        seen, worth = seen + evidence * scale * miss**2 / (own + doubt), worth + evidence
+    _learn(fit, NOISE, seen, worth)
 
 
 @kernel()
@@ -204,9 +204,7 @@ def improve(polls: Polls, fit: Fit, active: Ints, last: int, sweeps: int) -> Non
     noise, precision, total = np.empty(count), np.empty(count), np.empty(count)
     for _ in range(sweeps):
         for i, p in enumerate(active):
-            noise[i] = (polls.sampling[p] + fit.variances[EXCESS]) / (
-                polls.weight[p] * fit.trust[p]
-            )
+            noise[i] = (polls.noise[p] * fit.variances[NOISE]) / (polls.weight[p] * fit.trust[p])
         rest, rest_var = _fit_level(polls, fit, active, day, days, noise)
         for i in range(count):
             precision[i] = 1 / (noise[i] + rest_var[i])
@@ -244,7 +242,7 @@ def _foretell(polls: Polls, fit: Fit, poll: int, latest: int) -> tuple[float, fl
             keep * fit.effect[latest],
             doubt + keep**2 * (fit.effect_var[latest] - doubt),
         )
-    return effect, doubt + polls.sampling[poll] + fit.variances[EXCESS]
+    return effect, doubt + polls.noise[poll] * fit.variances[NOISE]
 
 
 @kernel()

@@ -5,6 +5,7 @@ import numpy as np
 from pollwatch.models import poll_kernels as kernels
 from pollwatch.models.poll_series import Z90, Floats, Hindsight, History, Series
 
+OTHER_NOISE = 0.7  # The variance that no sample is large enough to remove.
 PARTISAN_WEIGHT = 0.5
 PARTISAN_LEAN = 4.0  # Their house effects vary this many times as much, and have as much less say.
 
@@ -18,7 +19,7 @@ def to_scale(share: Floats) -> Floats:
 
 
 def to_share(value: Floats) -> Floats:
-    return 100 * np.sin(np.clip(value / 100, 0, np.pi / 2)) ** 2
+    return 100 * np.square(np.sin(np.clip(value / 100, 0, np.pi / 2)))
 
 
 def hindsight(series: Series, last: int) -> Hindsight:
@@ -27,10 +28,12 @@ def hindsight(series: Series, last: int) -> Hindsight:
     fit = kernels.start_fit(polls, days)
     kernels.improve(polls, fit, np.arange(len(polls.day)), days - 1, kernels.SWEEPS)
     margin, level = Z90 * np.sqrt(fit.level_var + fit.centre_var), fit.level[polls.day]
-    noise = polls.sampling + fit.variances[kernels.EXCESS]
+    estimate, low, high = (to_share(fit.level + side * margin) for side in (0, -1, 1))
     return Hindsight(
-        *(to_share(fit.level + side * margin) for side in (0, -1, 1)),
-        weight=polls.weight * np.minimum(fit.trust, 1) / noise,
+        estimate,
+        low,
+        high,
+        weight=polls.weight * np.minimum(fit.trust, 1) / polls.noise,
         effect=to_share(level + fit.effect) - to_share(level),
         effect_sd=np.sqrt(fit.effect_var) * _slope(level),
     )
@@ -60,7 +63,7 @@ def _polls(series: Series) -> kernels.Polls:
         published=series.published - series.day[0],
         house=np.unique(series.house, return_inverse=True)[1],
         value=value,
-        sampling=2500 / series.sample_size + rounding,
+        noise=2500 / series.sample_size + rounding + OTHER_NOISE,
         lean=np.where(series.partisan, PARTISAN_LEAN, 1.0),
         weight=weight,
     )

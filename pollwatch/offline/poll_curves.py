@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from pollwatch.models.poll_series import Hindsight, History, Ints, Series
-from pollwatch.offline.poll_tables import by_candidate
+from pollwatch.offline.poll_tables import by_candidate, day_numbers
 from pollwatch.store.polls import AVERAGE
 
 # A candidate has left once a week has passed without them, and so many of the polls that used to
@@ -41,7 +41,7 @@ def curves(
 
 def _publications(polls: pl.DataFrame) -> Ints:
     used = polls.filter(pl.col("left_out").is_null()).unique("question")
-    return np.sort(used["published"].to_numpy().astype(np.int64))
+    return np.sort(day_numbers(used["published"]))
 
 
 def _average(

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from pollwatch.features.questions import grade_rank, plain
-from pollwatch.models.poll_series import Series
+from pollwatch.models.poll_series import Ints, Series
 from pollwatch.offline.poll_choice import Choice
 from pollwatch.race import Race
 
@@ -57,12 +57,10 @@ def by_candidate(polls: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame, Serie
     """Each candidate's name and used polls, as rows and as arrays."""
     used = polls.filter(pl.col("left_out").is_null())
     for (name,), rows in sorted(used.partition_by("candidate", as_dict=True).items()):
-        days = (
-            rows[column].to_numpy().astype(np.int64)
-            for column in ("date", "start_date", "published")
-        )
         series = Series(
-            *days,
+            day=day_numbers(rows["date"]),
+            start=day_numbers(rows["start_date"]),
+            published=day_numbers(rows["published"]),
             share=rows["share"].to_numpy(writable=True),
             sample_size=rows["sample_size"].fill_null(USUAL_SAMPLE).to_numpy().astype(np.float64),
             grade=rows["rank"].to_numpy(writable=True),
@@ -71,3 +69,8 @@ def by_candidate(polls: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame, Serie
             fresh=rows["fresh"].to_numpy(writable=True),
         )
         yield str(name), rows, series
+
+
+def day_numbers(dates: pl.Series) -> Ints:
+    """Dates as days since 1970."""
+    return dates.to_numpy().astype(np.int64)

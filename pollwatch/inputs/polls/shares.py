@@ -35,7 +35,7 @@ def long_answers(columns: Columns, race: Race | None, faults: Faults) -> list[tu
         offered = pl.DataFrame({"name": names, "full": full_names}).drop_nulls()
         offered = offered.unique(maintain_order=True)
         ballot = Ballot(race.candidates)
-        if not any(ballot.positions([Answer(*pair, 0)]) for pair in offered.rows()):
+        if not any(ballot.positions([Answer(name, full, 0)]) for name, full in offered.rows()):
             raise _no_candidates(columns, race, offered["name"].unique(maintain_order=True))
     shares = _percent([cells], [cells], race)[0]
     faults.add(_is_bad(cells, shares), _NOT_A_SHARE, columns.keys["share"])
