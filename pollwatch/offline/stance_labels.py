@@ -123,6 +123,8 @@ def _is_called(candidate: Candidate, target: str) -> bool:
 def _aliases(target: str) -> tuple[str, ...]:
     """The target as written, and for a person's name the first and last names alone."""
     words = target.split()
-    is_person = len(words) <= 3 and target.istitle()
+    is_person = (
+        len(words) <= 3 and all(word[0].isupper() for word in words) and target[-1].islower()
+    )
     ends = [word for word in (words[0], words[-1]) if is_person and word[:3].isalpha()]
     return tuple(dict.fromkeys([target.lstrip("#@") or target, *ends]))

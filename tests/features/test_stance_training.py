@@ -93,9 +93,9 @@ def test_evaluate_counts_unnamed_posts_apart_and_agrees_with_scikit_learn(cli, f
 
 def test_evaluate_needs_no_race_and_shows_a_dash_for_no_auc(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "one.csv").write_text("text,target,label\nI love Beta,Bea Beta,favour\n")
+    (tmp_path / "one.csv").write_text("text,target,label\nI love DeBeta,Bea DeBeta,favour\n")
     lines = cli("stance", "evaluate", "one.csv").out.splitlines()
-    assert lines[1].split() == ["Bea", "Beta", "1", "1", "-", "-"]
+    assert lines[1].split() == ["Bea", "DeBeta", "1", "1", "-", "-"]
 
 
 @pytest.mark.parametrize(
