@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from pollwatch.race.base import Name, Settings
-from pollwatch.times import MINUTE
+from pollwatch.times import HOUR, MINUTE, ceil
 
 JETSTREAM_HOSTS = tuple(
     f"wss://jetstream{number}.{region}.bsky.network/subscribe"
@@ -66,6 +66,10 @@ class XSettings(_Polled):
     recent_counts_price: float = Field(default=0.005, gt=0)
     all_counts_price: float = Field(default=0.01, gt=0)
     url: Name = "https://api.x.com"
+
+    @property
+    def pause_seconds(self) -> int:
+        return ceil(super().pause_seconds, HOUR if self.mode == "counts" else 1)
 
     @field_validator("token_env")
     @classmethod

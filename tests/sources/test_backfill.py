@@ -72,11 +72,11 @@ def test_a_low_day_is_scraped_again_and_no_count_is_inflated(tmp_path, cli):
 
 def test_half_a_day_with_exit_0_is_not_believed_for_any_candidate(tmp_path, cli, whole):
     _, store = gapped(tmp_path, outside_day(3), moods="half")
-    assert "Remaining: 12 h of gaps" in cli("-C", tmp_path, "backfill").out
+    assert "Remaining: 13 h of gaps" in cli("-C", tmp_path, "backfill").out
     for name in ("Alder", "Birch"):
         coverage = [counts(store, name)[hour][0] for hour in range(72, 96)]
         assert set(coverage[:12]) <= {"missing", "partial"}
-        assert coverage[12:] == ["complete"] * 12
+        assert coverage[13:] == ["complete"] * 11
     assert len(calls(tmp_path)) <= 6
 
     (tmp_path / "moods").write_text("well")

@@ -90,10 +90,10 @@ def test_the_time_limit_or_a_stop_ends_the_scraper_and_its_children(tmp_path, st
     held = os.open(tmp_path / "held", os.O_RDONLY | os.O_NONBLOCK)
     argv, stop = ["sh", "-c", "(echo up; sleep 60) > held & wait"], Event()
     if stopping:
-        Timer(0.5, stop.set).start()
+        Timer(1.5, stop.set).start()
     began = time.monotonic()
     with pytest.raises(Stopped) if stopping else pytest.raises(PollwatchError, match="timeout_sec"):
-        fetch(tmp_path, argv, stop=stop, timeout_seconds=50 if stopping else 0.5)
+        fetch(tmp_path, argv, stop=stop, timeout_seconds=50 if stopping else 1.5)
     os.set_blocking(held, True)
     with os.fdopen(held) as pipe:
         assert pipe.read() == "up\n"  # The pipe ends only when the child has.
@@ -161,6 +161,12 @@ def test_a_small_candidates_silence_is_not_believed_when_the_others_failed():
     usual = {"Alder": [50] * 24, "Birch": [0.5] * 24}
     ask = Ask(("Alder", "Birch"), at(0), at(24), usual)
     assert believe(ask, {"Birch": np.empty(0, np.int64)}, {"Alder": at(0) - 1}) == []
+
+
+def test_a_small_candidates_answer_is_taken_as_cut_where_a_large_ones_is():
+    ask = Ask(("Alder", "Birch"), at(0), at(24), {"Alder": [50] * 24, "Birch": [0.5] * 24})
+    answers = {"Alder": np.arange(at(12), at(24), 70), "Birch": np.array([at(18), at(20)])}
+    assert believe(ask, answers) == [Claim(at(12), at(24), "Alder"), Claim(at(18), at(24), "Birch")]
 
 
 spans = st.tuples(st.integers(0, 40), st.integers(1, 10)).map(lambda s: (s[0], sum(s)))

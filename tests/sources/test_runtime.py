@@ -18,6 +18,7 @@ from pollwatch.stream.health import note_pulse, read_health, read_metrics
 from pollwatch.stream.outages import OutageWatcher
 from pollwatch.stream.schedule import Job, read_jobs, run_if_due
 from pollwatch.stream.sources.pump import pump
+from pollwatch.stream.surges import Surges
 from pollwatch.stream.threads import stop_on_signals
 from tests.core.support import Live, make_race, steady
 from tests.sources.jetstream import chatter, jetstream
@@ -103,17 +104,26 @@ def test_outages_are_not_repeated_by_restarts_and_two_in_an_hour_are_both_told(t
     assert told == [(5, "down"), (25, "up"), (31, "down"), (40, "up"), (45, "down"), (46, "up")]
 
 
-def test_losing_one_of_two_sources_makes_hours_partial(tmp_path):
+def test_losing_one_of_two_sources_makes_hours_partial_and_is_no_surge(tmp_path):
     race, store = race_with(tmp_path, LOCAL, source("command", argv=["true"]))
-    live = Live(race, store, [OutageWatcher(race)])
-    for hour in range(4):
-        for name in ("bluesky", "command")[: 2 if hour < 2 else 1]:
-            posts = steady([hour], first=1000 * (name == "command"))
-            claim, end = Claim(at(hour), at(hour + 1)), at(hour + 1)
-            live.send(at(hour, 59), posts, name, claims=(claim,), reached=end)
+    live, lost = Live(race, store, [OutageWatcher(race), Surges(race)]), 24 * 15
+
+    def send(name, start, end, each):
+        posts = steady(range(start, end), each, first=1000 * (name == "command"))
+        claims = (Claim(at(start), at(end)),)
+        live.send(at(end), posts, name, claims=claims, reached=at(end))
+
+    for name, each in (("bluesky", 20), ("command", 150)):
+        live.send(at(0, 1), source=name, claims=(Claim(at(0), at(0, 1)),))
+        send(name, 0, lost, each)
+    live.advance(at(lost, 2))
+    for hour in range(lost, lost + 5):
+        send("bluesky", hour, hour + 1, 20)
         live.send(at(hour + 1, 20), reached=at(hour + 1, 20))
         live.advance(at(hour + 1, 20))
-    assert [counts(store)[hour] for hour in (1, 3)] == [("complete", 60), ("partial", 30)]
+    assert (counts(store)[lost - 1], counts(store)[lost]) == (("complete", 170), ("partial", 20))
+    with store.read() as db:
+        assert [(a.kind, a.details["source"]) for a in read_alerts(db)] == [("outage", "command")]
 
 
 def test_health_and_metrics_follow_the_sources(tmp_path):

@@ -1,13 +1,19 @@
 """What every source does, and what those that can go back in time also do."""
 
+import logging
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from threading import Event
 from typing import Protocol, runtime_checkable
 
+from msgspec.structs import replace
+
 from pollwatch.errors import PollwatchError
+from pollwatch.inputs.posts import Report
 from pollwatch.store.sources import SourceState
-from pollwatch.stream.batch import Batch
+from pollwatch.stream.batch import Batch, Receipt
+
+log = logging.getLogger(__name__)
 
 Batches = Generator[Batch, None, None]
 Clock = Callable[[], float]
@@ -57,6 +63,15 @@ class Archive(Protocol):
 
     def fetch(self, ask: Ask, stop: Event) -> Batches:
         """Yield the posts, and after them the claims that they bear out."""
+
+
+def with_deletions(receipt: Receipt, report: Report) -> Receipt:
+    """Add the deletions that a reader found to a receipt. The report is logged and emptied."""
+    for warning in report.warnings():
+        log.warning("%s", warning)
+    posts, authors = tuple(report.deleted_ids), tuple(report.deleted_authors)
+    report.files.clear()
+    return replace(receipt, deleted_posts=posts, deleted_authors=authors)
 
 
 def pause(stop: Event, seconds: float) -> None:

@@ -5,6 +5,7 @@ as well as alone, because a small candidate's silence proves nothing by itself.
 """
 
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -55,12 +56,20 @@ def believe(
     usual = {name: np.array(ask.usual.get(name, [0.0] * 24)) for name in ask.candidates}
     since = max(earlier.values(), default=ask.start)
     for_all = _doubted(every, sum(usual.values(), np.zeros(24)), since, ask.end, _DOUBTED_FOR_ALL)
-    claims = []
-    for name, times in answers.items():
-        since = earlier.get(name, ask.start)
-        for_one = _doubted(np.sort(times), usual[name], since, ask.end, _DOUBTED_FOR_ONE)
-        claims += [Claim(*span, name) for span in without((ask.start, ask.end), for_all + for_one)]
-    return claims
+    for_one = {
+        name: _doubted(
+            np.sort(times), usual[name], earlier.get(name, ask.start), ask.end, _DOUBTED_FOR_ONE
+        )
+        for name, times in answers.items()
+    }
+    for_any = [*for_all, *chain(*for_one.values())]
+    return [
+        Claim(start, end, name)
+        for name, times in answers.items()
+        for start, end in without(
+            (ask.start, ask.end), [*for_all, *for_one[name], *_cut_ends(ask, times, for_any)]
+        )
+    ]
 
 
 def without(whole: Span, holes: Iterable[Span]) -> list[Span]:
@@ -86,6 +95,13 @@ def _doubted(
     level = np.clip((len(plain) + limit) / (plain.sum() + limit), _LOWEST_LEVEL, 1)
     doubted = (level * expected >= limit) & (ends - starts >= _SHORTEST_DOUBTED)
     return list(zip(starts[doubted].tolist(), ends[doubted].tolist(), strict=True))
+
+
+def _cut_ends(ask: Ask, times: Times, doubted: list[Span]) -> list[Span]:
+    """The silences at an answer's ends, where another answer shows that the scraper stopped."""
+    first, last = int(times.min(initial=ask.end)), int(times.max(initial=ask.start - 1))
+    ends = (ask.start, first), (last + 1, ask.end)
+    return [(a, b) for a, b in ends if any(a < stop and start < b for start, stop in doubted)]
 
 
 def _at_any_hour(posts: NDArray[np.int64] | NDArray[np.float64]) -> float:

@@ -152,7 +152,7 @@ class _Recent:
             known[np.searchsorted(known, keys) % len(known)] == keys
             for known in (self._older, self._newer)
         ]
-        return np.logical_or(*found)
+        return np.asarray(found[0] | found[1])
 
     def add(self, keys: NDArray[np.uint64]) -> None:
         if len(self._newer) >= _RECENT_POSTS // 2:

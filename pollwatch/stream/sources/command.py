@@ -1,6 +1,5 @@
 """Any scraper as a source: it is run for each candidate and interval, and prints posts."""
 
-import logging
 import re
 import shutil
 import tempfile
@@ -21,14 +20,12 @@ from pollwatch.store.collection import add_tallies, read_rates
 from pollwatch.store.db import Store, get_state, set_state
 from pollwatch.store.sources import SourceState
 from pollwatch.stream.batch import Batch, Receipt
-from pollwatch.stream.sources.base import Ask, Batches, Clock
+from pollwatch.stream.sources.base import Ask, Batches, Clock, with_deletions
 from pollwatch.stream.sources.belief import Times, believe, usual_rates
 from pollwatch.stream.sources.polling import intervals
 from pollwatch.stream.sources.process import run_scraper
 from pollwatch.stream.sources.queries import any_alias
 from pollwatch.times import DAY, HOUR, MINUTE, ceil, date_of, floor, iso
-
-log = logging.getLogger(__name__)
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
@@ -114,9 +111,9 @@ class Command:
                     argv = arguments(self._settings.argv, candidate, ask, Path(scratch, "posts"))
                     runs.setdefault(argv, []).append(candidate.name)
             for argv, names in runs.items():
-                times = [np.empty(0, np.int64)]
+                times, report = [np.empty(0, np.int64)], Report()
                 try:
-                    for posts in self._run(argv, Path(scratch), stop):
+                    for posts in self._run(argv, Path(scratch), report, stop):
                         # A stray post would make an hour that nobody covered look partly covered.
                         asked = posts.filter(pl.col("time").is_between(ask.start, ask.end, "left"))
                         times.append(asked["time"].to_numpy())
@@ -125,19 +122,19 @@ class Command:
                     answers.error = str(error)
                 else:
                     answers.times |= dict.fromkeys(names, np.concatenate(times))
+                    yield Batch(with_deletions(receipt, report))
         return answers
 
-    def _run(self, argv: tuple[str, ...], scratch: Path, stop: Event) -> Iterator[pl.DataFrame]:
+    def _run(
+        self, argv: tuple[str, ...], scratch: Path, report: Report, stop: Event
+    ) -> Iterator[pl.DataFrame]:
         printed, written = scratch / "printed", scratch / "posts"
         written.unlink(missing_ok=True)
         run_scraper(argv, self._race.folder, printed, self._settings.timeout_seconds, stop)
         output = written if any("{output}" in part for part in self._settings.argv) else printed
         if output.exists():  # twint writes no file when it finds nothing.
-            report = Report()
             with output.open("rb") as file:
                 yield from read_stream(file, f"The output of {argv[0]}", self._race.posts, report)
-            for warning in report.warnings():
-                log.warning("%s", warning)
 
 
 def arguments(

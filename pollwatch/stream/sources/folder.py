@@ -9,7 +9,6 @@ from pathlib import Path
 from threading import Event
 
 import msgspec
-import polars as pl
 
 from pollwatch.errors import PollwatchError
 from pollwatch.inputs.posts import Report, is_post_file, read_stream, read_tail
@@ -19,8 +18,7 @@ from pollwatch.store.collection import FileNote, read_file_notes, write_file_not
 from pollwatch.store.db import Store
 from pollwatch.store.sources import SourceState
 from pollwatch.stream.batch import Batch, Receipt
-from pollwatch.stream.sources.base import Batches, Clock, pause
-from pollwatch.tables import POSTS
+from pollwatch.stream.sources.base import Batches, Clock, pause, with_deletions
 from pollwatch.times import HOUR, MINUTE, iso
 
 log = logging.getLogger(__name__)
@@ -34,6 +32,7 @@ class Folder:
         self.name = settings.name
         self._settings, self._race, self._store, self._clock = settings, race, store, clock
         self._folder = race.folder / Path(settings.path).expanduser()
+        self._faults: dict[Path, str] = {}
         if not self._folder.is_dir():
             raise PollwatchError(
                 f"{race.folder / 'race.toml'}: source {self.name} watches {self._folder}, which is "
@@ -97,7 +96,7 @@ class Folder:
                 if done == note.done:
                     break
                 note = FileNote("", done, line, _mark(path, done))
-                yield _take(posts, report), note
+                yield Batch(with_deletions(Receipt(), report), posts), note
             if note.done < stat.st_size:
                 # It is packed, or has no line break at its end. Either may be half written.
                 if abs(time.time() - stat.st_mtime) < _SETTLED_SCANS * self._settings.scan_seconds:
@@ -105,21 +104,12 @@ class Folder:
                 with path.open("rb") as file:
                     for posts in read_stream(file, str(path), self._race.posts, report):
                         yield Batch(Receipt(), posts), note
-                yield _take(POSTS.to_frame(), report), note
+                yield Batch(with_deletions(Receipt(), report)), note
         except (PollwatchError, OSError) as error:
-            log.warning("Source %s leaves a file until it changes: %s", self.name, error)
+            if self._faults.get(path) != str(error):
+                log.warning("Source %s leaves a file until it changes: %s", self.name, error)
+            self._faults[path] = str(error)
         yield None, note._replace(version=version)
-
-
-def _take(posts: pl.DataFrame, report: Report) -> Batch:
-    """A batch with the report's deletions. The report is logged and emptied."""
-    for warning in report.warnings():
-        log.warning("%s", warning)
-    receipt = Receipt(
-        deleted_posts=tuple(report.deleted_ids), deleted_authors=tuple(report.deleted_authors)
-    )
-    report.files.clear()
-    return Batch(receipt, posts)
 
 
 def _mark(path: Path, done: int) -> int:

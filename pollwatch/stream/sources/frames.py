@@ -5,7 +5,7 @@ from collections.abc import Generator
 
 import aiohttp
 
-_MOST_BYTES = 4 << 20  # In one list of frames, which bounds memory however far behind we are.
+_MOST_BYTES = 8 << 20  # In one list of frames, which bounds memory however far behind we are.
 _LARGEST_FRAME = 16 << 20
 _CONNECT_SECONDS = 15
 

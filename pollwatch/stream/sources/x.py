@@ -22,7 +22,7 @@ from pollwatch.stream.sources.belief import without
 from pollwatch.stream.sources.polling import SETTLE_SECONDS, intervals
 from pollwatch.stream.sources.queries import any_alias, term
 from pollwatch.stream.sources.x_api import Api, Page, describe
-from pollwatch.times import DAY, HOUR, MINUTE, ceil, floor, iso
+from pollwatch.times import DAY, HOUR, floor, iso
 
 log = logging.getLogger(__name__)
 
@@ -66,9 +66,8 @@ class X:
             yield from self._collect(ask, Receipt(self.name, live=False), stop)
 
     def follow(self, state: SourceState, stop: Event) -> Batches:
-        every, grain = self._settings.every_minutes * MINUTE, HOUR if self._counting else 1
-        error = state.error
-        for interval in intervals(state, ceil(every, grain), stop, self._clock, grain):
+        grain, error = HOUR if self._counting else 1, state.error
+        for interval in intervals(state, self._settings.pause_seconds, stop, self._clock, grain):
             if interval:
                 ask = Ask(tuple(self._queries), *interval)
                 with self._asking:
