@@ -157,7 +157,7 @@ class Page:
 
     def varied(self, **changes: Any) -> str:
         """The address of this view with other choices, from its first page."""
-        return self._address(replace(self.place, **{"page": None} | changes))
+        return self._address(replace(replace(self.place, page=None), **changes))
 
     def range_link(self, chosen: Range) -> str:
         """The usual range has the plain address, so that the report holds it only once."""

@@ -65,11 +65,13 @@ class Period(NamedTuple):
     def steps(self, step: int) -> range:
         return range(floor(self.start, step), ceil(self.end, step), step)
 
-    def grid(self, finest: int) -> range:
-        """Hours, days or weeks: the finest that a chart has room for."""
-        sizes = (size for size in (HOUR, DAY) if size >= finest)
-        room = (size for size in sizes if (self.end - self.start) / size <= _MOST_STEPS)
-        return self.steps(next(room, 7 * DAY))
+    def grid(self, finest: int, most: int = _MOST_STEPS) -> range:
+        """Hours, days or weeks: the finest of which there are at `most` so many."""
+        for step in HOUR, DAY:
+            if step >= finest and len(self.steps(step)) <= most:
+                return self.steps(step)
+        end = ceil(self.end, DAY)  # Weeks count back, so that the latest is whole.
+        return range(end - ceil(end - self.start, 7 * DAY), end, 7 * DAY)
 
 
 def pick_range(place: Place, extent: Period, ends: Iterable[int]) -> Range | None:

@@ -12,6 +12,7 @@ from pollwatch.times import DAY
 from pollwatch.web.charts.axes import Values
 from pollwatch.web.charts.chart import Shade
 from pollwatch.web.charts.paths import runs
+from pollwatch.web.places import Period
 
 
 def timed(table: pl.DataFrame) -> pl.DataFrame:
@@ -25,7 +26,7 @@ def on_grid(table: pl.DataFrame, column: str, grid: range) -> Values:
     steps = (table["time"].to_numpy() - grid.start) // grid.step
     known = np.isfinite(values) & (steps >= 0) & (steps < len(grid))
     sums, counts = (np.bincount(steps[known], w, len(grid)) for w in (values[known], None))
-    return np.divide(sums, counts, out=np.full(len(grid), np.nan), where=counts > 0)
+    return np.asarray(sums / np.where(counts > 0, counts, np.nan))
 
 
 def during(table: pl.DataFrame, days: range, **matches: str) -> pl.DataFrame:
@@ -43,15 +44,15 @@ def last_week(average: pl.DataFrame) -> pl.DataFrame:
     return latest.with_columns(change=pl.col("as_known") - pl.col("before"))
 
 
-def read_shares(db: Db, grid: range, names: Sequence[str]) -> Values:
+def read_shares(db: Db, period: Period, grid: range, names: Sequence[str]) -> Values:
     """Percent of all candidates' posts, by candidate and step, over the windows that have one."""
     schema = {"time": pl.Int64, "candidate": pl.String, "posts": pl.Int64}
     # Summed in SQLite: fetching a year of hourly rows would take most of a view's time.
     rest = (
-        "FROM (SELECT time - (time - ?1) % ?3 AS time, candidate, sum(posts) AS posts FROM windows "
+        "FROM (SELECT time - (time - ?3) % ?4 AS time, candidate, sum(posts) AS posts FROM windows "
         "WHERE time >= ?1 AND time < ?2 AND share IS NOT NULL GROUP BY 1, 2)"
     )
-    sums = select(db, schema, rest, (grid.start, grid.stop, grid.step))
+    sums = select(db, schema, rest, (*period, grid.start, grid.step))
     posts = np.array([on_grid(sums.filter(candidate=name), "posts", grid) for name in names])
     with np.errstate(invalid="ignore"):
         return np.asarray(100 * posts / np.nansum(posts, axis=0))

@@ -1,6 +1,7 @@
 """The page's names for the things that the store keeps as codes."""
 
 from pollwatch.race import Race
+from pollwatch.store.alerts import Alert
 
 FEATURES = {
     "posts": "Posts",
@@ -36,9 +37,15 @@ METHODS = {"state-space": "State space", "forest": "Forest"}
 POPULATIONS = {"lv": "likely voters", "rv": "registered voters", "v": "voters", "a": "adults"}
 STEPS = {3_600: "hour", 86_400: "day", 604_800: "week"}
 SIMULATED = (
-    "This race is simulated. Its candidates, posts and polls are made up, "
-    "and it is no evidence about any real race."
+    "This race is simulated. Its posts and polls are made up, and say nothing about a real race."
 )
+
+
+def split_summary(alert: Alert) -> tuple[str, str]:
+    """An alert's first sentence, and the rest. A full stop in the candidate's name ends nothing."""
+    before, name, after = alert.summary.partition(alert.candidate or " ")
+    sentence, stop, rest = after.partition(". ")
+    return f"{before}{name}{sentence}{stop}".rstrip(), rest
 
 
 def race_title(race: Race) -> str:

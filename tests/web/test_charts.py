@@ -7,19 +7,42 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pollwatch.race import parse_race
+from pollwatch.store.alerts import Alert
 from pollwatch.times import DAY, HOUR
 from pollwatch.web import formats
-from pollwatch.web.charts.axes import time_axis, value_axis
-from pollwatch.web.charts.chart import Chart, Dots
-from pollwatch.web.charts.layout import Layout, spread
+from pollwatch.web.charts.axes import Axis, time_axis, value_axis
+from pollwatch.web.charts.chart import Chart, Dots, Line, Pin
+from pollwatch.web.charts.layout import Layout
 from pollwatch.web.charts.looks import INK, PALETTE, pick_looks
 from pollwatch.web.charts.paths import line_path
+from pollwatch.web.charts.spacing import spread
+from pollwatch.web.places import Period
+from pollwatch.web.words import split_summary
 from tests.web.races import END
 
 
 def test_a_line_breaks_at_a_gap_and_keeps_a_lone_value():
     x, y = np.array([0, 0.25, 0.5, 1]), np.array([0, 0.5, np.nan, 1])
     assert line_path(x, y) == "M0 2000l500 -1000h0M2000 0h0"
+
+
+def test_a_line_that_ends_early_is_named_where_it_ends():
+    lines = [Line("Stayed", np.ones(10), INK), Line("Left", np.r_[np.zeros(9), np.nan], INK)]
+    labels = Layout(Chart("", Axis(0, 10), range(10), lines)).labels()
+    assert [(label.line.name, label.x) for label in labels] == [
+        ("Stayed", None),
+        ("Left", "85.00%"),
+    ]
+
+
+def test_alerts_at_the_same_time_do_not_cover_one_another():
+    pins = [Pin("Surge", time, "up", INK, False, "", "") for time in (0, 0, 50 * DAY)]
+    (lane,) = Layout(Chart("", time_axis(0, 100 * DAY), pins=pins)).lanes
+    assert [y - lane.y for _, y in lane.pins] == [0, 12, 0]
+
+
+def test_the_latest_week_is_whole():
+    assert Period(END - 20 * DAY, END).grid(DAY, most=10) == range(END - 21 * DAY, END, 7 * DAY)
 
 
 def test_a_polls_opacity_is_its_weight():
@@ -48,6 +71,15 @@ def test_a_time_axis_has_a_few_ticks_inside_it(day, hours):
     ticks = time_axis(start, start + hours * HOUR).ticks
     assert 2 <= len(ticks) <= 9
     assert all(start <= time < start + hours * HOUR for time, _ in ticks)
+
+
+def test_an_alerts_headline_is_its_first_sentence_whatever_the_name():
+    summary = "Posts about J. Birch Jr. rose by 1.5. This is not a forecast."
+    alert = Alert("a", END, "surge", "J. Birch Jr.", "up", summary)
+    assert split_summary(alert) == (
+        "Posts about J. Birch Jr. rose by 1.5.",
+        "This is not a forecast.",
+    )
 
 
 def test_colours_follow_race_toml_and_each_has_its_own_shape():

@@ -44,6 +44,7 @@ def test_a_forecast_with_no_backtest_is_called_untested(tmp_path, visit):
     [
         ([("A", 40, 0.1), ("B", 30, None)], "A ahead by 10.0 points"),
         ([("A", 40, 0.9), ("B", 39, -1.5)], "No clear lead between A and B; B down 1.5 in a week"),
+        ([("A", 40, 2), ("B", 30, -1.5)], "A ahead by 10.0 points, up 2.0 in a week"),
         ([("A", 40, 2)], "A at 40.0%, up 2.0 in a week"),
     ],
 )
@@ -94,7 +95,8 @@ def test_only_backtest_alerts_are_marked_as_such(race, visit):
     assert "This is a backtest alert" in read(visit(race), alert_address(race, "backtest")).text
     assert "This is a backtest alert" not in read(visit(race), alert_address(race)).text
     assert len(read(visit(race), "/").having("class", "pin hollow")) == 7
-    assert len(read(visit(race), "/alerts").having("class", "tag backtest")) == 7
+    assert len(read(visit(race), "/alerts?origin=backtest").having("class", "tag backtest")) == 7
+    assert read(visit(race), "/alerts").having("class", "tag backtest") == []
 
 
 def test_the_track_record_has_rivals_calibration_weights_and_shapelets(race, visit):

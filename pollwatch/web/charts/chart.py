@@ -60,7 +60,7 @@ class Chart:
     lines: Sequence[Line] = ()
     dots: Sequence[Dots] = ()
     shades: Sequence[Shade] = ()
-    pins: Sequence[Pin] = ()
+    pins: Sequence[Pin] = ()  # By lane, and then by time.
     height: int = 300
     unit: str = ""
     digits: int = 1

@@ -9,19 +9,21 @@ import numpy as np
 from pollwatch.web.charts.axes import Axis, Values, value_axis
 from pollwatch.web.charts.chart import Chart, Dots, Line, Shade
 from pollwatch.web.charts.paths import band_path, dots_path, line_path, spans_path
+from pollwatch.web.charts.spacing import spread, stack_lanes
 from pollwatch.web.formats import compact, number
 
 _LABEL_HEIGHT = 17
-_LANE_HEIGHT = 20
 _AXIS_HEIGHT = 26
+_NEAR_THE_EDGE = 0.75
 _MARKERS = 4
 _OPACITIES = 8
+_MANY_DOTS = 250
 
 
 @dataclass(frozen=True)
 class Label:
     line: Line
-    x: float  # Where the line ends.
+    x: str | None  # Where the line ends, if that is well before the right edge.
     y: float
     value: str
 
@@ -31,16 +33,21 @@ class Layout:
         self.chart = chart
         self.y = _vertical_axis(chart)
         self._x = chart.x.fraction(np.array(chart.grid) + chart.grid.step / 2).clip(0, 1)
-        lanes = list(dict.fromkeys(pin.lane for pin in chart.pins))
-        top = chart.height + _AXIS_HEIGHT
-        self.lanes = {lane: top + _LANE_HEIGHT * (at + 0.6) for at, lane in enumerate(lanes)}
-        self.height = top + _LANE_HEIGHT * len(lanes) + 4 * bool(lanes)
+        self.crowded = sum(len(dots.x) for dots in chart.dots) > _MANY_DOTS
+        self.lanes, self.height = stack_lanes(chart, chart.height + _AXIS_HEIGHT)
 
     def across(self, value: float) -> str:
-        return f"{100 * min(max(self.chart.x.fraction(value), 0), 1):.2f}%"
+        return _percent(self.chart.x.fraction(value))
 
     def down(self, value: float) -> float:
         return round(float(self.chart.height * (1 - self.y.fraction(value))), 1)
+
+    def ticks(self) -> Iterator[tuple[str, str, bool]]:
+        """Each tick's place and text, and whether a narrow chart drops it. Dates outlast hours."""
+        ticks = self.chart.x.ticks
+        kept = next((at for at, (_, text) in enumerate(ticks) if ":" not in text), 0)
+        for at, (value, text) in enumerate(ticks):
+            yield self.across(value), text, len(ticks) > 4 and (at - kept) % 2 == 1
 
     def line(self, line: Line) -> str:
         return line_path(self._x, self.y.fraction(line.values))
@@ -65,8 +72,10 @@ class Layout:
         """A few points along a line, staggered so that two lines' markers do not meet."""
         known = np.flatnonzero(np.isfinite(line.values))
         places = (np.arange(_MARKERS) + 0.15 + order % 8 / 11) / _MARKERS
-        for at in np.unique(known[(places * len(known)).astype(int)]) if len(known) else ():
-            yield f"{100 * self._x[at]:.2f}%", self.down(line.values[at])
+        for at in dict.fromkeys(
+            known[(places * len(known)).astype(int)].tolist() if len(known) else ()
+        ):
+            yield _percent(self._x[at]), self.down(line.values[at])
 
     def labels(self) -> list[Label]:
         """Each line's name and last value, moved apart where they would overlap."""
@@ -77,8 +86,14 @@ class Layout:
         ]
         ends.sort(key=lambda end: end[0])
         heights = spread([end[0] for end in ends], _LABEL_HEIGHT, self.chart.height)
+        edge = max([_NEAR_THE_EDGE, *(self._x[end[1]] for end in ends)])
         return [
-            Label(line, float(self._x[at]), y, self._value(line.values[at]))
+            Label(
+                line,
+                None if self._x[at] >= edge else _percent(self._x[at]),
+                y,
+                self._value(line.values[at]),
+            )
             for (_, at, line), y in zip(ends, heights, strict=True)
         ]
 
@@ -111,19 +126,12 @@ class Layout:
         return msgspec.json.encode(readout).decode().replace("<", "\\u003c")
 
     def _value(self, value: float) -> str:
-        return number(abs(value) if self.chart.mirrored else value, self.chart.digits)
+        chart = self.chart
+        return number(abs(value) if chart.mirrored else value, chart.digits, chart.unit)
 
 
-def spread(wanted: list[float], gap: float, limit: float) -> list[float]:
-    """Places in rising order, at least `gap` apart, and as near those wanted as can be."""
-    groups: list[list[float]] = []
-    for rank, place in enumerate(wanted):
-        groups.append([place - rank * gap])
-        while len(groups) > 1 and np.mean(groups[-2]) > np.mean(groups[-1]):
-            groups[-2:] = [groups[-2] + groups[-1]]
-    room = limit - gap * (len(wanted) - 1)
-    firsts = [max(0, min(float(np.mean(group)), room)) for group in groups for _ in group]
-    return [round(first + rank * gap, 1) for rank, first in enumerate(firsts)]
+def _percent(fraction: float) -> str:
+    return f"{100 * min(max(fraction, 0), 1):.2f}%"
 
 
 def _vertical_axis(chart: Chart) -> Axis:
@@ -135,4 +143,4 @@ def _vertical_axis(chart: Chart) -> Axis:
     def label(value: float) -> str:
         return compact(abs(value) if chart.mirrored else value) + chart.unit
 
-    return value_axis(float(low), float(high), label, min(chart.height // 32, 6))
+    return value_axis(float(low), float(high), label, int(chart.height**0.5 / 3.3))

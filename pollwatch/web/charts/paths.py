@@ -46,4 +46,4 @@ def _through(x: Values, y: Values) -> str:
 
 
 def _units(x: Values, y: Values) -> NDArray[np.int64]:
-    return np.rint(np.column_stack([x, 1 - y]) * SIZE).astype(np.int64)
+    return np.asarray(np.rint(np.column_stack([x, 1 - y]) * SIZE), np.int64)

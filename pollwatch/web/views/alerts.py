@@ -21,8 +21,9 @@ from pollwatch.web.views.parts import average_line, feature_chart, pick_sheet, p
 
 
 def alerts(page: Page) -> dict[str, Any]:
-    chosen = [alert for alert in page.alerts if page.place.kind in (None, alert.kind)]
-    kinds = Counter(alert.kind for alert in page.alerts)
+    origin, kind = page.place.origin or "live", page.place.kind
+    chosen = [a for a in page.alerts if a.origin == origin and kind in (None, a.kind)]
+    kinds = Counter(a.kind if a.origin == "live" else a.origin for a in page.alerts)
     return {"title": "Alerts", "sheet": pick_sheet(page, chosen), "kinds": kinds}
 
 
@@ -55,7 +56,7 @@ def _match_chart(match: dict[str, Any], look: Look) -> Chart:
         name,
         time_axis(grid.start, grid.stop),
         grid,
-        [Line("Shapelet", shapelet, INK, "dashed"), Line("Observed", window, look)],
+        [Line("Shapelet", shapelet, INK), Line("Observed", window, look, "thin")],
         shades=[Shade("marked", [(match["start"], match["start"] + step * length)])],
         height=150,
         labelled=False,
@@ -88,7 +89,12 @@ def _outcome_chart(data: Snapshot, alert: Alert) -> Chart | None:
         days,
         [average_line("Average", curve, days, data.look(alert.candidate))],
         [poll_dots(data, period, alert.candidate)],
-        [Shade("marked", [(alert.time, alert.time + horizon)])],
+        [
+            Shade(
+                "marked",
+                [(alert.time, alert.time + horizon) if horizon else (issued, issued + DAY)],
+            )
+        ],
         height=200,
         unit="%",
         labelled=False,

@@ -3,9 +3,7 @@
 from typing import Any, get_args
 
 import numpy as np
-import polars as pl
 
-from pollwatch.race.polls import Method
 from pollwatch.store.alerts import Alert, Origin
 from pollwatch.store.forecasts import read_forecasts
 from pollwatch.store.polls import read_method
@@ -15,7 +13,7 @@ from pollwatch.times import DAY
 from pollwatch.web import words
 from pollwatch.web.charts.axes import time_axis
 from pollwatch.web.charts.chart import Chart, Line
-from pollwatch.web.charts.looks import DOWN, INK, UP, Look
+from pollwatch.web.charts.looks import DOWN, INK, UP
 from pollwatch.web.page import NotFound, Page
 from pollwatch.web.places import Period
 from pollwatch.web.series import during, gap_shades, on_grid
@@ -60,13 +58,11 @@ def _average_chart(page: Page, name: str, alerts: list[Alert]) -> Chart | None:
 
 def _methods_chart(page: Page, name: str) -> Chart | None:
     data, days = page.data, page.period.steps(DAY)
-
-    def line(method: Method, average: pl.DataFrame, look: Look) -> Line:
+    own = data.average.filter(candidate=name)
+    lines = [average_line(words.METHODS[read_method(data.db)], own, days, data.look(name))]
+    for method, average in data.other_averages.items():
         values = on_grid(average.filter(candidate=name), "estimate", days)
-        return Line(words.METHODS[method], values, look, "dotted" if look == INK else "bold")
-
-    lines = [line(read_method(data.db), data.average, data.look(name))]
-    lines += [line(method, average, INK) for method, average in data.other_averages.items()]
+        lines.append(Line(words.METHODS[method], values, INK, "dotted"))
     if any(np.isnan(drawn.values).all() for drawn in lines):
         return None
     title = f"The poll average of {name} by each method"
@@ -82,6 +78,8 @@ def _history_chart(page: Page, name: str, alerts: list[Alert]) -> Chart | None:
         return None
     times = [table["time"][at] for table in issued.values() for at in (0, -1)]
     period = Period(min(times), max(times) + data.step)
+    # It lines up with the averages above it, unless that would squeeze it into a corner.
+    fills = 3 * (period.end - period.start) > page.period.end - page.period.start
     grid = period.grid(data.step)
     lines = [
         Line(
@@ -95,7 +93,7 @@ def _history_chart(page: Page, name: str, alerts: list[Alert]) -> Chart | None:
     ]
     return Chart(
         f"Forecasts for {name}: the chance of a rise and of a fall",
-        time_axis(*period),
+        time_axis(*page.period if fills else period),
         grid,
         lines,
         pins=alert_pins(page, (alert for alert in alerts if alert.kind == "trend-change")),

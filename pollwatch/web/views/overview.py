@@ -9,7 +9,7 @@ import polars as pl
 from pollwatch.store.status import read_next_steps
 from pollwatch.store.windows import read_windows
 from pollwatch.stream.health import read_health
-from pollwatch.times import DAY, HOUR
+from pollwatch.times import DAY
 from pollwatch.web.charts.axes import time_axis
 from pollwatch.web.charts.chart import Chart, Line
 from pollwatch.web.charts.looks import OTHER
@@ -18,16 +18,18 @@ from pollwatch.web.page import Page
 from pollwatch.web.series import during, gap_shades, read_shares
 from pollwatch.web.views.parts import alert_pins, average_line, feature_chart, poll_dots
 
+_MOST_SHARES = 130  # Steps. With more, the candidates' lines are a tangle.
 _LEAST_MOVE = 0.5  # Points. However narrow the band, less is no news.
 
 
 def overview(page: Page) -> dict[str, Any]:
     data = page.data
+    used = data.polls.filter(pl.col("left_out").is_null())
     return {
         "title": "Overview",
         "headline": headline(data.standings),
         "steps": read_next_steps(data.db),
-        "last_poll": data.polls.filter(pl.col("left_out").is_null())["end_date"].max(),
+        "last_poll": used.select(pl.col("end_date").max().cast(pl.Int64) * DAY).item(),
         "health": read_health(data.db, data.race, data.now),
         "average": _average_chart(page),
         "conversation": _conversation_chart(page),
@@ -40,9 +42,10 @@ def headline(standings: Mapping[str, Mapping[str, Any] | None]) -> str | None:
     if not rows:
         return None
     first, name = rows[0], rows[0]["candidate"]
+    leads = len(rows) == 1 or first["low"] > rows[1]["high"]
     if len(rows) == 1:
         state = f"{name} at {number(first['estimate'], 1)}%"
-    elif first["low"] > rows[1]["high"]:
+    elif leads:
         state = f"{name} ahead by {number(first['estimate'] - rows[1]['estimate'], 1)} points"
     else:
         state = f"No clear lead between {name} and {rows[1]['candidate']}"
@@ -50,7 +53,7 @@ def headline(standings: Mapping[str, Mapping[str, Any] | None]) -> str | None:
     if not movers:
         return state
     mover = max(movers, key=lambda row: abs(row["change"]))
-    who = "," if len(rows) == 1 else f"; {mover['candidate']}"
+    who = "," if leads and mover is first else f"; {mover['candidate']}"
     direction = "up" if mover["change"] > 0 else "down"
     return f"{state}{who} {direction} {number(abs(mover['change']), 1)} in a week"
 
@@ -89,14 +92,14 @@ def _conversation_chart(page: Page) -> Chart | None:
     if not period:
         return None
     names = list(data.standings)
-    grid = period.grid(data.step if period.end - period.start <= 72 * HOUR else DAY)
+    grid = period.grid(data.step, _MOST_SHARES)
     shades = gap_shades(data.db, period.steps(data.step), names)
     if len(names) == 1:  # A lone candidate's share is always the whole.
         windows = read_windows(data.db, *period, names[0])
         return replace(feature_chart(windows, "posts", grid, data.look(*names), shades), height=220)
     lines = [
         _among_rivals(page, Line(name, shares, data.look(name), "thin"))
-        for name, shares in zip(names, read_shares(data.db, grid, names), strict=True)
+        for name, shares in zip(names, read_shares(data.db, period, grid, names), strict=True)
     ]
     axis = time_axis(*period)
     return Chart(
@@ -115,4 +118,5 @@ def _among_rivals(page: Page, line: Line) -> Line:
     """Leading candidates are marked and named. The rest of a large field stays faint."""
     if line.look == OTHER:
         return replace(line, style="faint", band=None)
-    return replace(line, marked=True, href=page.link("candidate", name=line.name))
+    rivals = len(page.data.standings) > 1
+    return replace(line, marked=rivals, href=page.link("candidate", name=line.name))

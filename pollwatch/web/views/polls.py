@@ -8,7 +8,6 @@ from pollwatch.store.polls import read_house_effects
 from pollwatch.web.page import Page
 from pollwatch.web.views.parts import pick_sheet
 
-_MOST_POLLSTERS = 30
 _BY_CANDIDATE = ("candidate", "share", "weight", "left_out")
 
 
@@ -39,19 +38,19 @@ def polls(page: Page) -> dict[str, Any]:
         "questions": rows,
         "used": questions["used"].sum(),
         "reasons": questions.filter(used=False)["reason"].sort().value_counts(sort=True).rows(),
-    } | _house_effects(page)
+        "houses": _house_effects(page),
+    }
 
 
-def _house_effects(page: Page) -> dict[str, Any]:
-    """The busiest pollsters, each with its effects by candidate."""
+def _house_effects(page: Page) -> list[tuple[str, int, dict[str, Any]]]:
+    """Each pollster, its number of polls and its effects by candidate, the busiest first."""
     effects = read_house_effects(page.data.db)
     pollsters = (
         effects.group_by("pollster")
         .agg(pl.col("polls").max(), pl.struct("candidate", "effect", "sd").alias("effects"))
         .sort("polls", "pollster", descending=[True, False])
     )
-    houses = [
+    return [
         (pollster, count, {effect["candidate"]: effect for effect in found})
-        for pollster, count, found in pollsters.head(_MOST_POLLSTERS).iter_rows()
+        for pollster, count, found in pollsters.iter_rows()
     ]
-    return {"houses": houses, "pollsters": pollsters.height}
