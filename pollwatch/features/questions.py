@@ -1,14 +1,11 @@
-"""A question of a poll, and which of its answers are the race's candidates."""
+"""A question of a poll, and the plain forms of its names."""
 
 import re
 import unicodedata
-from collections.abc import Sequence
 from datetime import date
 from functools import lru_cache
 
 import msgspec
-
-from pollwatch.race import Candidate
 
 YES = frozenset({"yes", "approve", "approval", "favorable", "favourable", "fav"})
 NO = frozenset({"no", "disapprove", "disapproval", "unfavorable", "unfavourable", "unfav"})
@@ -24,7 +21,6 @@ _NATION = frozenset({
 _LETTERS = "A+ A A- B+ B B- C+ C C- D+ D D- F".split()  # noqa: SIM905
 _GRADES = {letter: float(rank) for rank, letter in enumerate(_LETTERS)}
 _GRADES |= {"A/B": 2.5, "B/C": 5.5, "C/D": 8.5}
-_SUFFIXES = frozenset({"sr", "ii", "iii", "iv"})  # Not "jr", who is often someone else.
 
 
 class Answer(msgspec.Struct, frozen=True, array_like=True, order=True, gc=False):
@@ -93,48 +89,3 @@ def plain_region(region: str) -> str:
 def is_contender(name: str) -> bool:
     """Whether an answer is someone, unlike "Undecided" or "Yes"."""
     return not (_NOBODY.fullmatch(plain(name)) or plain(name) in YES | NO)
-
-
-class Ballot:
-    """Finds the race's candidates among a question's answers."""
-
-    def __init__(self, candidates: Sequence[Candidate]) -> None:
-        self._names = [[plain(name) for name in c.poll_names] for c in candidates]
-        self._claimed = {name for names in self._names for name in names}
-        self._found: dict[tuple[tuple[str, str], ...], dict[int, int]] = {}
-
-    def positions(self, answers: Sequence[Answer]) -> dict[int, int]:
-        """For each candidate who is offered, by number, the position of their answer."""
-        key = tuple([(answer.name, answer.full_name) for answer in answers])
-        if key not in self._found:
-            found = ((number, self._best(names, key)) for number, names in enumerate(self._names))
-            self._found[key] = {number: at for number, at in found if at is not None}
-        return self._found[key]
-
-    def _best(self, names: list[str], answers: Sequence[tuple[str, str]]) -> int | None:
-        for name in names:
-            exact = [at for at, answer in enumerate(answers) if name in map(plain, answer)]
-            if exact:
-                return exact[0]
-        alike = [
-            at
-            for at, answer in enumerate(answers)
-            if self._claimed.isdisjoint(map(plain, answer))
-            and any(_alike(name, *answer) for name in names)
-        ]
-        # Two Scotts on one ballot are told apart only by `poll_names`.
-        return alike[0] if len(alike) == 1 else None
-
-
-@lru_cache(maxsize=1 << 16)
-def _alike(wanted: str, name: str, full_name: str) -> bool:
-    if any(wanted in side and plain(name) in side for side in (YES, NO)):
-        return True
-    ours = wanted.split()
-    theirs = [word for word in plain(full_name or name).split() if word not in _SUFFIXES]
-    if not ours or not theirs:
-        return False
-    if theirs[-len(ours) :] == ours:
-        return True
-    # "Joe Biden" is the answer "Biden", unless its full name has another initial.
-    return ours[-1] == plain(name) and (len(theirs) == 1 or theirs[0][0] == ours[0][0])

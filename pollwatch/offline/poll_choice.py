@@ -6,7 +6,8 @@ from datetime import date, timedelta
 from itertools import groupby
 
 from pollwatch.errors import PollwatchError
-from pollwatch.features.questions import Ballot, Question, is_contender, plain
+from pollwatch.features.ballot import Ballot
+from pollwatch.features.questions import Question, is_contender, plain
 from pollwatch.offline.matchups import RecentFields, rival
 from pollwatch.offline.poll_repeats import SAME_POLL, UsedPolls
 from pollwatch.offline.poll_scope import Scope
@@ -30,9 +31,14 @@ class Choice:
 
 def choose(race: Race, questions: Sequence[Question]) -> list[Choice]:
     """Judge every question. The result is in order of publication."""
-    scope, ballot = Scope(race), Ballot(race.candidates)
+    scope = Scope(race)
     scope.check_columns(questions)
-    choices = sorted((_read(race, scope, ballot, question) for question in questions), key=_order)
+    choices = [Choice(q, _published(race, q), {}, scope.objection(q)) for q in questions]
+    choices.sort(key=_order)
+    offered = ((a.name, a.full_name) for c in choices if not c.left_out for a in c.question.answers)
+    ballot = Ballot(race.candidates, offered)
+    for choice in choices:
+        _read(race, ballot, choice)
     _check_subjects(choices)
     recent, used = RecentFields(set(race.names)), UsedPolls()
     open_choices = (choice for choice in choices if not choice.left_out)
@@ -41,13 +47,14 @@ def choose(race: Race, questions: Sequence[Question]) -> list[Choice]:
     return choices
 
 
-def _read(race: Race, scope: Scope, ballot: Ballot, question: Question) -> Choice:
+def _read(race: Race, ballot: Ballot, choice: Choice) -> None:
+    """Fill in who is on the ballot, and leave out what is plainly another race."""
+    question = choice.question
     answers, middle, settings = question.answers, question.middle, race.polls
     named = {at: race.candidates[number].name for number, at in ballot.positions(answers).items()}
-    shares = {name: answers[at].share for at, name in named.items()}
-    choice = Choice(question, _published(race, question), shares, scope.objection(question))
+    choice.shares = shares = {name: answers[at].share for at, name in named.items()}
     if choice.left_out:
-        return choice
+        return
     choice.running = frozenset(
         name
         for name in race.names
@@ -66,7 +73,6 @@ def _read(race: Race, scope: Scope, ballot: Ballot, question: Question) -> Choic
         choice.left_out = "a head-to-head"
     elif outsider := rival(choice.contenders, choice.running):
         choice.left_out = f"another matchup, with {outsider}"
-    return choice
 
 
 def _check_subjects(choices: Sequence[Choice]) -> None:

@@ -10,9 +10,10 @@ from pollwatch.models.poll_series import Hindsight, History, Ints, Series
 from pollwatch.offline.poll_tables import by_candidate, day_numbers
 from pollwatch.store.polls import AVERAGE
 
-# A candidate has left once a week has passed without them, and so many of the polls that used to
-# offer them.
-GONE_DAYS, GONE_POLLS = 7, 6
+# A candidate has left once they have been off the polls for some days, and for too many polls to be
+# chance, going by how often their last few were offered.
+GONE_DAYS, GONE_CHANCE, RECENT_POLLS = 4, 1e-4, 12
+STALE_DAYS, STALE_POLLS = 28, 5  # Or after both of these, however seldom they were offered.
 
 Smooth = Callable[[Series, int], Hindsight]
 Follow = Callable[[Series, int], History]
@@ -68,10 +69,12 @@ def _average(
 def _standing(own: Ints, news: Ints, days: Ints) -> tuple[Ints, NDArray[np.bool_]]:
     """On each day, the age of the candidate's latest poll, and whether they are still polled."""
     offered = np.maximum(np.searchsorted(own, days, "right"), 1)
-    latest = own[offered - 1]
-    by_latest = np.searchsorted(news, latest, "right")
-    rate = offered / (by_latest - np.searchsorted(news, own[0]))
-    missed, age = (np.searchsorted(news, days, "right") - by_latest) * rate, days - latest
+    since, latest = own[np.maximum(offered - RECENT_POLLS, 0)], own[offered - 1]
+    by_latest, by_now = (np.searchsorted(news, day, "right") for day in (latest, days))
+    rate = (offered - np.searchsorted(own, since)) / (by_latest - np.searchsorted(news, since) + 1)
+    missed = np.maximum(by_now - by_latest, 0)
     # Judged at publications only, so that what is carried past the last of them is never revised.
-    absent = news[np.maximum(np.searchsorted(news, days, "right") - 1, 0)] - latest
-    return age, (age >= 0) & ((absent < GONE_DAYS) | (missed < GONE_POLLS))
+    absent = news[np.maximum(by_now - 1, 0)] - latest
+    gone = (absent >= GONE_DAYS) & ((1 - rate) ** missed < GONE_CHANCE)
+    stale = (absent >= STALE_DAYS) & (missed >= STALE_POLLS)
+    return days - latest, (days >= latest) & ~gone & ~stale

@@ -2,6 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from pollwatch.errors import PollwatchError
+from pollwatch.features.questions import Answer
 from pollwatch.offline.poll_choice import choose
 from pollwatch.offline.poll_repeats import SAME_POLL
 from tests.polls.support import day, make_race, question
@@ -100,6 +101,17 @@ def test_approval_of_two_people_is_never_averaged_as_one():
     questions = [question(0, {"yes": 40, "no": 50}, subject=name) for name in ("Red", "Blue")]
     with pytest.raises(PollwatchError, match="about both Blue and Red"):
         reasons(questions, ["Approve"])
+
+
+def test_a_namesake_never_stands_in_for_a_candidate():
+    def offering(end, *label):
+        return replace(question(end, {}), answers=(Answer(*label, 40), Answer("Blue", "", 30)))
+
+    namesake = offering(1, "T. Red", "Tom Red")
+    choices = choose(make_race(), [offering(0, "Red Sr.", "Ann Red"), namesake])
+    assert ["Red" in choice.shares for choice in choices] == [True, False]
+    with pytest.raises(PollwatchError, match="Red could be Ann Red or Tom Red"):
+        choose(make_race(), [offering(0, "A. Red", "Ann Red"), namesake])
 
 
 def test_a_tracking_poll_counts_for_its_new_days():

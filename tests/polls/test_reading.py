@@ -3,7 +3,8 @@ from datetime import date
 import pytest
 
 from pollwatch.errors import PollwatchError
-from pollwatch.features.questions import Answer, Ballot, grade_rank
+from pollwatch.features.ballot import Ballot
+from pollwatch.features.questions import Answer, grade_rank
 from pollwatch.offline.poll_proposal import propose_candidates
 from tests.polls.support import make_race, read, shares_of
 

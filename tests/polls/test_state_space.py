@@ -50,7 +50,8 @@ def test_the_band_holds_the_truth_and_the_interval_holds_the_polls():
 def test_house_effects_are_recovered_and_help_to_predict():
     questions = simulate(wander(1), HOUSES, per_day=2)
     effects = fitted(questions).house_effects.filter(candidate="Red").sort("pollster")
-    assert effects["effect"].to_numpy() == pytest.approx(HOUSES, abs=1.2)
+    assert (effects["effect"] - pl.Series(HOUSES)).abs().le(3 * effects["sd"]).all()
+    assert effects["sd"].max() < 0.6
     errors = {name: score.rmse for name, score in evaluate(judge(questions)).methods.items()}
     assert errors["state-space with house effects"] < 0.75 * errors["state-space"]
     assert errors["state-space"] < min(errors["14-day mean"], errors["forest"])
@@ -95,7 +96,7 @@ def test_a_curve_runs_only_while_its_candidate_is_polled():
         for end in range(100)
     ]
     green = curve(fitted(questions, make_race(["Red", "Blue", "Green"])), "Green")
-    assert (green["day"].min(), green["day"].max()) == (30, 66)
+    assert (green["day"].min(), green["day"].max()) == (30, 63)
     assert green["estimate"].to_numpy() == pytest.approx(4, abs=0.01)
 
 

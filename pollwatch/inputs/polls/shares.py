@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from pollwatch.errors import PollwatchError
-from pollwatch.features.questions import YES, Answer, Ballot, plain
+from pollwatch.features.ballot import Ballot
+from pollwatch.features.questions import YES, Answer, plain
 from pollwatch.inputs.header import key, listed
 from pollwatch.inputs.polls.columns import NAMES, Columns
 from pollwatch.inputs.polls.faults import Faults
