@@ -51,13 +51,17 @@ class Snapshot:
         return timed(read_polls(self.db))
 
     @cached_property
+    def method(self) -> Method:
+        return read_method(self.db)
+
+    @cached_property
     def average(self) -> pl.DataFrame:
         return timed(read_average(self.db))
 
     @cached_property
     def other_averages(self) -> dict[Method, pl.DataFrame]:
         """By the methods that are not the race's own."""
-        others = (method for method in get_args(Method) if method != read_method(self.db))
+        others = (method for method in get_args(Method) if method != self.method)
         return {method: timed(read_average(self.db, method)) for method in others}
 
     @cached_property

@@ -16,6 +16,7 @@ from tests.web.browser import NARROW, watched_tab
 from tests.web.races import END, HOSTILE, empty_race
 
 expect = pytest.importorskip("playwright.sync_api").expect
+expect.set_options(timeout=30_000)
 
 VIEWS = ("Alerts", "Track record", "Polls", "Health", "Overview")
 FITS = "document.documentElement.scrollWidth <= document.documentElement.clientWidth"

@@ -6,7 +6,6 @@ import numpy as np
 
 from pollwatch.store.alerts import Alert, Origin
 from pollwatch.store.forecasts import read_forecasts
-from pollwatch.store.polls import read_method
 from pollwatch.store.windows import read_windows
 from pollwatch.tables import FEATURES
 from pollwatch.times import DAY
@@ -59,7 +58,7 @@ def _average_chart(page: Page, name: str, alerts: list[Alert]) -> Chart | None:
 def _methods_chart(page: Page, name: str) -> Chart | None:
     data, days = page.data, page.period.steps(DAY)
     own = data.average.filter(candidate=name)
-    lines = [average_line(words.METHODS[read_method(data.db)], own, days, data.look(name))]
+    lines = [average_line(words.METHODS[data.method], own, days, data.look(name))]
     for method, average in data.other_averages.items():
         values = on_grid(average.filter(candidate=name), "estimate", days)
         lines.append(Line(words.METHODS[method], values, INK, "dotted"))
