@@ -1,6 +1,8 @@
 """Every candidate's curves as one table, from the day they join the polls until they leave."""
 
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -8,6 +10,7 @@ from numpy.typing import NDArray
 
 from pollwatch.models.poll_series import Hindsight, History, Ints, Series
 from pollwatch.offline.poll_tables import by_candidate, day_numbers
+from pollwatch.progress import progress
 from pollwatch.store.polls import AVERAGE
 
 # A candidate has left once they have been off the polls for some days, and for too many polls to be
@@ -25,9 +28,10 @@ def curves(
     """The average up to the latest publication, and the used polls with weights and effects."""
     news = _publications(polls)
     averages, weighted = [pl.DataFrame(schema=AVERAGE)], []
-    for name, rows, series in by_candidate(polls):
+    candidates = list(by_candidate(polls))
+    histories = _histories([series for _, _, series in candidates], news, follow)
+    for (name, rows, series), history in zip(candidates, histories, strict=True):
         fit = smooth(series, news[-1])
-        history = follow(series, news[-1]) if follow else None
         average = _average(name, series, news, fit, history)
         averages.append(average.filter(pl.col("date") <= rows["closes"][0]))
         figures = {
@@ -38,6 +42,20 @@ def curves(
         weighted.append(rows.with_columns(**{k: pl.lit(v, pl.Float64) for k, v in figures.items()}))
     nothing = polls.clear().with_columns(**dict.fromkeys(("weight", "effect", "sd"), pl.lit(0.0)))
     return pl.concat(averages).sort("date", "candidate"), pl.concat([nothing, *weighted])
+
+
+def _histories(candidates: list[Series], news: Ints, follow: Follow | None) -> list[History | None]:
+    if not follow:
+        return [None] * len(candidates)
+    histories: list[History | None] = []
+    with (
+        progress("Fitting the average", len(candidates)) as advance,
+        ThreadPoolExecutor(os.cpu_count()) as pool,
+    ):
+        for history in pool.map(lambda series: follow(series, news[-1]), candidates):
+            histories.append(history)
+            advance(1)
+    return histories
 
 
 def _publications(polls: pl.DataFrame) -> Ints:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from pollwatch.errors import PollwatchError
-from pollwatch.features.ballot import Ballot
+from pollwatch.features.ballot import Ballot, Label
 from pollwatch.features.questions import YES, Answer, plain
 from pollwatch.inputs.header import key, listed
 from pollwatch.inputs.polls.columns import NAMES, Columns
@@ -64,8 +64,16 @@ def wide_answers(columns: Columns, race: Race | None, faults: Faults) -> list[tu
     shares = dict(zip(cells, _percent(list(cells.values()), scale_by, race), strict=True))
     for name in ours:
         faults.add(_is_bad(cells[name], shares[name]), _NOT_A_SHARE, name)
-        shares[name] = shares[name].fill_null(_sum_of_parts(table.headings[name], shares))
+        if (united := _sum_of_parts(table.headings[name], shares)) is not None:
+            shares[name] = shares[name].fill_null(united)
     kept = {name: shares[name] for name in ours} | _fitting(shares, cells, ours, others)
+    return _by_row(columns, labels, kept) if kept else [()] * table.cells.height
+
+
+def _by_row(
+    columns: Columns, labels: dict[str, Label], kept: dict[str, pl.Series]
+) -> list[tuple[Answer, ...]]:
+    """In an approval file, the share who approve is also given under its subject's name."""
     named = [([labels[name]] * len(column), column) for name, column in kept.items()]
     approval = next((name for name in kept if plain(labels[name][1]) in YES), None)
     if approval and "subject" in columns.keys:
@@ -77,14 +85,10 @@ def wide_answers(columns: Columns, race: Race | None, faults: Faults) -> list[tu
         ]
         for names, column in named
     ]
-    return [tuple(filter(None, row)) for row in zip(*answers, strict=True)] or [()] * len(
-        table.lines
-    )
+    return [tuple(filter(None, row)) for row in zip(*answers, strict=True)]
 
 
-def _candidate_columns(
-    columns: Columns, labels: dict[str, tuple[str, str]], race: Race | None
-) -> list[str]:
+def _candidate_columns(columns: Columns, labels: dict[str, Label], race: Race | None) -> list[str]:
     if not race:
         return []
     ballot = Ballot(race.candidates)
@@ -153,12 +157,12 @@ def _is_bad(cells: pl.Series, shares: pl.Series) -> pl.Series:
     return given & ~shares.is_between(0, 100).fill_null(False)
 
 
-def _sum_of_parts(heading: str, shares: dict[str, pl.Series]) -> pl.Expr | pl.Series:
+def _sum_of_parts(heading: str, shares: dict[str, pl.Series]) -> pl.Series | None:
     """Some pollsters report the two parties of "CDU+CSU" apart."""
     parts = [shares.get(key(part)) for part in re.split(r"[+/]", heading)]
     if len(parts) == 2 and parts[0] is not None and parts[1] is not None:
         return parts[0] + parts[1]
-    return shares[key(heading)] if key(heading) in shares else pl.lit(None)
+    return None
 
 
 def _fitting(
