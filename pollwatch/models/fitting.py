@@ -27,7 +27,10 @@ from pollwatch.times import DAY, HOUR, floor
 _FOLDS = 5
 _FEWEST_POINTS = 10  # A window of daily steps needs more days than one of hours.
 FEWEST_DAYS = 21
-_BLEND_PRIOR = np.array([(1.5, 1.0), (0.3, 0.5), (0, 1.0), (0.3, 0.4), (0, 0.4), (0, 0.5)])
+# Out of fold, unrelated posts seldom pass the first skill. Trust grows from there to the second.
+_TRUSTED_SKILL = (0.02, 0.06)
+# A mean and a spread for each of `blend_inputs`.
+_BLEND_PRIOR = np.array([(2.0, 1.0), (0, 0.7), (-0.5, 1.0), (0.6, 0.4), (0, 0.4), (0, 0.7)])
 
 
 @dataclass(frozen=True)
@@ -101,12 +104,14 @@ def fit_forecaster(lessons: Lessons, threads: int = -1) -> Fit:
         for shift in (combine(inputs, blend), 0)
     ]
     skill = float(1 - errors[0] / errors[1])
+    trust = float(np.interp(skill, _TRUSTED_SKILL, (0, 1)))
     posts = replace(
         whole,
         precursors=precursors if blend[OWN] > 0 else [],
         ensemble=ensemble if ensemble and blend[WINDOW] > 0 and ensemble.weights.any() else None,
+        blend=trust * blend,
     )
-    if skill < 0.02 or not (posts.precursors or posts.ensemble):
+    if not (trust and (posts.precursors or posts.ensemble)):
         return Fit(forecaster, 0.0, whole)
     return Fit(replace(forecaster, posts=posts), skill, whole)
 
@@ -116,7 +121,7 @@ def _folds(usable: Flags, horizon_days: int) -> list[tuple[Flags, Flags]]:
     days, folds = np.arange(len(usable))[:, None], []
     for block in np.array_split(np.flatnonzero(usable.any(axis=1)), _FOLDS):
         outside = np.maximum(block[0] - days, days - block[-1])
-        folds.append((usable & (outside > horizon_days * 1), usable & (outside <= 0)))
+        folds.append((usable & (outside > horizon_days), usable & (outside <= 0)))
     return folds
 
 
@@ -125,7 +130,7 @@ def _fit_precursors(
 ) -> tuple[list[Precursor], Floats]:
     """The precursors, and the changes foretold by those found without each block."""
     pooled, settings = Pooled(view), lessons.settings
-    search = PrecursorSearch(pooled, settings.horizon_days, settings.memory_days)
+    search = PrecursorSearch(pooled, len(usable), settings.horizon_days, settings.memory_days)
 
     def found_on(rows: Flags) -> list[Precursor]:
         return search.fit(np.where(rows, lessons.changes, np.nan).T)

@@ -5,6 +5,7 @@ leaves the window. A precursor turns each match into an event, and the event's a
 expected change in support.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -27,6 +28,7 @@ class Precursor:
     two_sided: bool  # The shapelet upside down foretells the opposite move.
     low: float  # A match counts for nothing up to this score, and fully from `high`.
     high: float
+    apart: int  # Matches within so many points are one event.
     response: Floats  # The expected change, in points, at each whole day of a match's age.
 
 
@@ -57,8 +59,7 @@ def events(pooled: Pooled, precursor: Precursor) -> Floats:
     """By candidate and point, the signed strength that a match adds to the event under way."""
     scores = match_scores(pooled, precursor.width, precursor.shapelet, precursor.noise)
     found = scores[int(precursor.by_shape)]
-    apart = EVENT_DAYS * pooled.panel.per_day // precursor.width
-    _onsets(found, precursor.low, precursor.high, precursor.two_sided, apart)
+    _onsets(found, precursor.low, precursor.high, precursor.two_sided, precursor.apart)
     return np.asarray(found)
 
 
@@ -106,16 +107,24 @@ def _match(
 
 @kernel()
 def _onsets(scores: Floats, low: float, high: float, two_sided: bool, apart: int) -> None:
-    """Replace each score by how far its strength passes that of the matches just before it."""
+    """Replace each score by what it adds to the strongest of the matches just before it."""
     for row in scores:
         # Backwards, so that the earlier scores are still there to be read.
         for at in range(len(row) - 1, -1, -1):
-            score = min(abs(row[at]) if two_sided else row[at], high)
-            before = low
-            if score > low:
-                for earlier in row[max(at - apart, 0) : at]:
-                    before = max(before, abs(earlier) if two_sided else earlier)
-            row[at] = np.sign(row[at]) * max(score - before, 0.0) / (high - low)
+            score, row[at] = row[at], 0
+            if (abs(score) if two_sided else score) <= low:
+                continue
+            best = np.float32(0)
+            for earlier in row[max(at - apart, 0) : at]:
+                if (abs(earlier) if two_sided else earlier) > abs(best):
+                    best = earlier
+            if abs(score) > abs(best):
+                row[at] = _strength(score, low, high) - _strength(best, low, high)
+
+
+@kernel()
+def _strength(score: float, low: float, high: float) -> float:
+    return math.copysign(min(max(abs(score) - low, 0.0) / (high - low), 1.0), score)
 
 
 @kernel()

@@ -15,11 +15,11 @@ from pollwatch.times import DAY, HOUR
 
 # The steps in a point, and the points in a shapelet.
 _SCALES = {
-    HOUR: ((2, 6), (2, 12), (4, 9), (4, 12), (6, 12), (8, 12)),
+    HOUR: ((2, 6), (2, 12), (4, 9), (4, 12), (6, 12), (8, 12), (12, 14)),
     DAY: ((1, 1), (1, 2), (1, 3), (1, 5), (1, 8)),
 }
 _MOTIFS = 12  # At each scale.
-_NEIGHBOURS = 6
+_NEIGHBOURS = 7  # Stretches in one motif.
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ def propose(pooled: Pooled) -> Iterator[Proposal]:
         points, _ = pooled.at(width)
         if points.shape[2] < 2 * length:
             continue
-        noise = _noise(points)
+        noise = noise_of(points)
         for feature in np.flatnonzero(points.any(axis=(0, 2))):
             for shape in _plain_shapes(length):
                 shapelet = np.zeros((len(noise), length), np.float32)
@@ -45,21 +45,8 @@ def propose(pooled: Pooled) -> Iterator[Proposal]:
             yield Proposal(width, shapelet, noise, motif=True)
 
 
-def daily_peaks(scores: Floats, per_day: int) -> Floats:
-    """Each day's highest score along the last axis, or 0 if a day nearby has a higher one."""
-    days = -(-scores.shape[-1] // per_day)
-    best = np.zeros((*scores.shape[:-1], days), np.float32)
-    for offset in range(per_day):
-        part = scores[..., offset::per_day]
-        np.maximum(best[..., : part.shape[-1]], part, out=best[..., : part.shape[-1]])
-    peaks = best.copy()
-    for apart in range(1, EVENT_DAYS + 1):
-        peaks[..., apart:] *= best[..., apart:] > best[..., :-apart]
-        peaks[..., :-apart] *= best[..., :-apart] >= best[..., apart:]
-    return peaks
-
-
-def _noise(points: Floats) -> Floats:
+def noise_of(points: Floats) -> Floats:
+    """Each feature's spread among pooled points, leaving out gaps."""
     sizes = [np.abs(series[series != 0]) for series in points.transpose(1, 0, 2)]
     spreads = [1.48 * np.median(size) if len(size) else 1 for size in sizes]
     return np.maximum(spreads, 0.05).astype(np.float32)
@@ -86,17 +73,15 @@ def _motifs(pooled: Pooled, width: int, length: int, noise: Floats) -> Iterator[
     energy = sliding_window_view(unusual, length, axis=1) @ np.linspace(0.8, 1, length)
     apart = max(length, EVENT_DAYS * pooled.panel.per_day // width)
     for _ in range(_MOTIFS):
-        seed = _take_best(energy, 1, apart)
-        shapelet = _denoised(stretches[*seed])
+        places = _take_best(energy, 1, apart)
         for _ in range(2):
-            if shapelet.any():
+            if (shapelet := _denoised(stretches[*places])).any():
                 likeness = match_scores(pooled, width, shapelet, noise)[1]
-                alike = _take_best(likeness, _NEIGHBOURS, apart)
-                shapelet = _denoised(stretches[*alike])
-        if shapelet.any():
+                places = _take_best(likeness, _NEIGHBOURS, apart)
+        if (shapelet := _denoised(stretches[*places])).any():
             yield shapelet
-            # So that the next seed is a different pattern.
-            energy[*alike] *= 0.5
+        for candidate, point in places.T:  # So that the next motif is another pattern.
+            energy[candidate, max(point - length, 0) : point + length] *= 0.3
 
 
 def _take_best(scores: Floats, count: int, apart: int) -> Integers:
@@ -112,7 +97,7 @@ def _take_best(scores: Floats, count: int, apart: int) -> Integers:
 def _denoised(stretches: Floats) -> Floats:
     """The mean of some stretches, without the features in which it is no more than noise."""
     mean = stretches.mean(axis=0)
-    power = (mean**2).mean(axis=1) * len(stretches)
-    kept = np.maximum(1 - 3.0 / np.maximum(power, 1e-9), 0) * (power > 0.1 * power.max())
+    power = (mean**2).mean(axis=1) * len(stretches)  # About 1 for noise.
+    kept = (1 - 3 / np.maximum(power, 3)) * (power > 0.1 * power.max())
     shapelet = mean * kept[:, None]
     return np.ascontiguousarray(shapelet / max(np.linalg.norm(shapelet), 1e-9), np.float32)

@@ -28,9 +28,9 @@ from pollwatch.stream.scoring import Issuer
 from pollwatch.stream.track_record import outcome_of
 from pollwatch.times import DAY, date_of
 
-# Days with posts and an average before the first fold: the first that leaves enough to test on.
-_WARM_UPS = (84, 56, 42)
-_FEWEST_TESTED = 21
+# Days with posts and an average before the first fold, by how many the race has. They lie on one
+# grid, so that a longer race has the same later folds.
+_WARM_UPS = {147: 112, 119: 84, 91: 56, 63: 42}
 _FOLD_DAYS = 14
 
 
@@ -71,9 +71,9 @@ def fold_starts(history: History) -> list[int]:
     heard = ~np.isnan(panel.values[:, POSTS]).all(axis=0)
     days = np.unique((panel.start + np.flatnonzero(heard) * panel.step) // DAY)
     days = days[~np.isnan(history.standing.support[history.standing.rows(days * DAY)]).all(axis=1)]
-    at = next((count for count in _WARM_UPS if count + _FEWEST_TESTED <= len(days)), None)
+    at = next((count for needed, count in _WARM_UPS.items() if needed <= len(days)), None)
     if at is None:
-        raise too_little_data(history, len(days), _WARM_UPS[-1] + _FEWEST_TESTED, "backtest")
+        raise too_little_data(history, len(days), min(_WARM_UPS), "backtest")
     starts = []
     while at < len(days):
         starts.append(int(days[at - 1] + 1) * DAY)

@@ -8,7 +8,7 @@ import numpy as np
 
 from pollwatch.models.explain import learned_shapelets
 from pollwatch.models.fitting import FEWEST_DAYS, Fit, Lessons, fit_forecaster
-from pollwatch.models.labels import DIRECTIONS, SETTLE_DAYS, UNKNOWN, find_moves
+from pollwatch.models.labels import DIRECTIONS, UNKNOWN, find_moves
 from pollwatch.models.saving import save_forecaster
 from pollwatch.offline.history import History, TooLittleDataError, read_history
 from pollwatch.progress import progress
@@ -39,12 +39,11 @@ def make_bundle(history: History) -> Bundle:
 
 def too_little_data(history: History, days: int, needed: int, task: str) -> TooLittleDataError:
     dates = history.polls["published"].filter(history.polls["left_out"].is_null())
-    later = history.race.forecast.horizon_days + SETTLE_DAYS
     return TooLittleDataError(
-        f"Too little data to {task}: {days} days have posts, a week of posts before them and polls "
-        f"for the {later} days after, and {needed} are needed. The posts run from "
-        f"{date_of(history.panel.start)} to {date_of(history.end - 1)}, and the polls from "
-        f"{dates.min()!s} to {dates.max()!s}. Import more of either."
+        f"Too little data to {task}: it takes {needed} days with posts and polls, and there are "
+        f"{days} to learn from. "
+        f"The posts run from {date_of(history.panel.start)} to {date_of(history.end - 1)}, and the "
+        f"polls from {dates.min()!s} to {dates.max()!s}. Import more of either."
     )
 
 
