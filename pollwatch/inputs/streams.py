@@ -3,15 +3,13 @@
 import codecs
 import io
 import logging
-import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import filterfalse
 from pathlib import Path
 from typing import IO, Literal
 
-import charset_normalizer
+import chardet
 import pyarrow as pa
 
 from pollwatch.errors import PollwatchError
@@ -32,8 +30,9 @@ _KINDS: dict[bytes, Kind] = {
     b"\xd0\xcf\x11\xe0": "workbook",
     b"SQLite format 3\0": "sqlite",
 }
-# Likeliest first. Given more code pages, charset-normalizer often takes "é" for "й".
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# Given more code pages, chardet often takes one accented name for Greek or Chinese.
+_ENCODINGS = ["utf-8", "utf-16", "utf-32", "cp1252"]
+_FIRST_FOREIGN_LINE = re.compile(rb"[\x80-\xff][^\r\n]*[\r\n]?")
 
 
 @contextmanager
@@ -118,26 +117,21 @@ class _Counted(io.RawIOBase):
         return size
 
 
-def encoding_of(head: bytes, name: str) -> str:
-    """A text's encoding, going by its first bytes. UTF-8 where they show none."""
-    # The cell with the most to go by. In a longer sample, one damaged byte would rule out UTF-8.
-    cells = filterfalse(bytes.isascii, re.split(rb'[\r\n"]', head)[:-1])
-    sample = head[:16] if b"\0" in head[:8] else max(cells, key=_foreign_bytes, default=b"")
-    matches = charset_normalizer.from_bytes(
-        sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    possible = [encoding for match in matches for encoding in match.could_be_from_charset]
-    encoding = min(possible, key=_ENCODINGS.index, default="utf_8")
+def encoding_of(data: bytes, name: str) -> str:
+    """As of the first line that is not ASCII, so that a later bad byte spoils only its line."""
+    sample = _FIRST_FOREIGN_LINE.search(data)
+    encoding = chardet.detect(
+        sample[0] if sample else b"",
+        include_encodings=_ENCODINGS,
+        no_match_encoding="utf-8",
+        compat_names=False,
+    )["encoding"]
     if encoding == "cp1252":
         log.warning("%s: read as Windows-1252. If that garbles it, save it as UTF-8.", name)
-    return encoding
-
-
-def _foreign_bytes(text: bytes) -> int:
-    return len(text) - len(text.decode("ascii", "ignore"))
+    return encoding or "utf-8"
 
 
 def as_utf8(blocks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
-    if encoding == "utf_8":
+    if encoding == "utf-8":
         return blocks
     return (text.encode() for text in codecs.iterdecode(blocks, encoding, errors="replace"))

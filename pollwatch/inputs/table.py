@@ -76,7 +76,7 @@ def read_table(source: Path | bytes, is_header: IsHeader, name: str | None = Non
 
 
 def _decode(data: bytes, name: str) -> str:
-    encoding = encoding_of(data[: 4 * MIB] + b"\n" * (len(data) < 4 * MIB), name)
+    encoding = encoding_of(data, name)
     try:
         return data.decode(encoding).removeprefix("\ufeff")
     except UnicodeDecodeError as error:

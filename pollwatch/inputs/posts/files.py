@@ -49,12 +49,14 @@ def post_files(paths: Iterable[Path], report: Report | None = None) -> list[Path
             for file in sorted(path.rglob("*"))
             if file.is_file() and not any(p.startswith(".") for p in file.relative_to(path).parts)
         ]
-        if not any(map(is_post_file, inside)):
+        # A scraper leaves an empty file for a day on which it found nothing.
+        wanted = {file: is_post_file(file) and file.stat().st_size > 0 for file in inside}
+        if not any(wanted.values()):
             kinds = ", ".join(sorted(SUFFIXES))
-            raise PollwatchError(f"{path}: the folder has no {kinds} file. Name the files instead.")
-        files += filter(is_post_file, inside)
+            raise PollwatchError(f"{path}: the folder has no {kinds} file with anything in it.")
+        files += filter(wanted.get, inside)
         if report:
-            report.passed_over += [str(file) for file in inside if not is_post_file(file)]
+            report.passed_over += [str(file) for file in inside if not wanted[file]]
     return files
 
 
@@ -138,7 +140,7 @@ def read_tail(
         if stream.packing or stream.kind != "text":
             return None
         text = recognise(stream, columns, read) if b"\n" in stream.head else None
-        if text and (text.encoding != "utf_8" or text.returns_only):
+        if text and (text.encoding != "utf-8" or text.returns_only):
             return None
         if text is None:
             return POSTS.to_frame(), offset, line

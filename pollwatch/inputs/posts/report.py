@@ -64,7 +64,9 @@ class Report:
     """Filled in as files are read."""
 
     files: list[FileReport] = field(default_factory=list)
-    passed_over: list[str] = field(default_factory=list)  # Other kinds of file in a folder.
+    passed_over: list[str] = field(
+        default_factory=list
+    )  # Empty files and other kinds, in a folder.
 
     def start(self, name: str) -> FileReport:
         self.files.append(FileReport(name))
