@@ -8,7 +8,6 @@ from typing import Annotated
 from fastapi import Depends, FastAPI, Query, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
-from fastapi.staticfiles import StaticFiles
 
 from pollwatch.errors import PollwatchError
 from pollwatch.race import Race
@@ -17,16 +16,17 @@ from pollwatch.store.alerts import Origin
 from pollwatch.store.db import Store
 from pollwatch.stream.health import METRICS_TYPE, read_health, read_metrics
 from pollwatch.web.api import api_routes
+from pollwatch.web.assets import SERVED
 from pollwatch.web.feed import atom_feed
-from pollwatch.web.page import NotFound, Page, Snapshot
+from pollwatch.web.page import NotFound, Page
 from pollwatch.web.places import PATHS, Place, Range
 from pollwatch.web.render import render_problem, render_view, templates
+from pollwatch.web.snapshot import Snapshot
 
 
 def make_app(race: Race, store: Store, clock: Callable[[], float]) -> FastAPI:
     # FastAPI's own documentation pages load scripts from outside.
     app = FastAPI(title="pollwatch", docs_url=None, redoc_url=None, openapi_url="/api/openapi.json")
-    app.mount("/static", StaticFiles(packages=[("pollwatch.web", "static")]))
     app.include_router(api_routes(race, store, clock))
     app.add_exception_handler(RequestValidationError, _bad_request)
     app.add_exception_handler(PollwatchError, _unreadable)
@@ -38,9 +38,8 @@ def make_app(race: Race, store: Store, clock: Callable[[], float]) -> FastAPI:
                 title, view = render_view(page)
             except NotFound as error:
                 (title, view), status = render_problem(page, str(error)), 404
-        return HTMLResponse(
-            templates.get_template("served.html").render(title=title, view=view), status
-        )
+        html = templates.get_template("document.html").render(title=title, view=view, assets=SERVED)
+        return HTMLResponse(html, status)
 
     for view, path in PATHS.items():
         app.add_api_route(path, show, name=view, methods=["GET", "HEAD"], include_in_schema=False)

@@ -11,15 +11,13 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pollwatch.errors import PollwatchError
+from pollwatch.web.assets import SERVED
 
 TOKEN_VARIABLE = "POLLWATCH_TOKEN"
 _TOKEN = re.compile(r"[!-~]{16,}")
 _HOST_HEADER = re.compile(r"(?:\[([0-9a-fA-F:]+)\]|([\w.-]+))(?::[0-9]*)?", re.ASCII)
 _HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; "
-        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    ),
+    "Content-Security-Policy": SERVED.policy,
     "Cache-Control": "no-store",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "no-referrer",

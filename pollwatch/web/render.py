@@ -1,7 +1,6 @@
 """Views as HTML. Jinja escapes every value, so users' text stays text."""
 
 from collections.abc import Callable
-from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -16,7 +15,6 @@ from pollwatch.web.page import Page
 from pollwatch.web.places import RANGES
 from pollwatch.web.views import alerts, candidate, health, overview, polls, record
 
-STYLES = ("page.css", "tables.css", "charts.css")
 _VIEWS: dict[str, Callable[[Page], dict[str, Any]]] = {
     "overview": overview.overview,
     "candidate": candidate.candidate,
@@ -45,7 +43,6 @@ templates.globals |= {
     "EXPORTS": EXPORTS,
     "RANGES": RANGES,
     "SIZE": paths.SIZE,
-    "STYLES": STYLES,
 }
 
 
@@ -56,10 +53,6 @@ def render_view(page: Page) -> tuple[str, Markup]:
 
 def render_problem(page: Page, message: str) -> tuple[str, Markup]:
     return _framed(page, "problem", {"title": "Nothing here", "message": message})
-
-
-def read_static(name: str) -> str:
-    return files("pollwatch.web").joinpath("static", name).read_text(encoding="utf-8")
 
 
 def _framed(page: Page, template: str, values: dict[str, Any]) -> tuple[str, Markup]:

@@ -2,7 +2,6 @@
 
 import base64
 import gzip
-import hashlib
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -14,29 +13,23 @@ from pollwatch.errors import PollwatchError
 from pollwatch.race import Race
 from pollwatch.store.db import Store
 from pollwatch.store.exports import EXPORTS, export_table, to_csv
-from pollwatch.web.page import Page, Snapshot
+from pollwatch.web.assets import OFFLINE
+from pollwatch.web.page import Page
 from pollwatch.web.places import Place
-from pollwatch.web.render import STYLES, read_static, render_view, templates
+from pollwatch.web.render import render_view, templates
+from pollwatch.web.snapshot import Snapshot
 
 
 def write_report(race: Race, store: Store, path: Path) -> None:
     """Write the report from one snapshot, so that its views agree while `run` is running."""
     if path.suffix.lower() not in (".html", ".htm"):
         raise PollwatchError(f"{path}: a report is a web page. Name the file .html.")
-    script = read_static("readout.js") + read_static("report.js")
-    style = "".join(map(read_static, STYLES))
     with store.read() as db:
         data = Snapshot(race, store, db, int(time.time()))
         (_, title, view), *others = _every_view(data)
         tables = {f"{name}.csv": _packed(to_csv(export_table(db, name))) for name in EXPORTS}
     html = templates.get_template("report.html").render(
-        title=title,
-        view=view,
-        others=others,
-        tables=tables,
-        script=Markup(script),
-        style=Markup(style),
-        digest=lambda text: base64.b64encode(hashlib.sha256(text.encode()).digest()).decode(),
+        title=title, view=view, others=others, tables=tables, assets=OFFLINE
     )
     path.write_bytes(html.encode())
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pollwatch.store.db import Db
 from pollwatch.store.frames import select
-from pollwatch.times import DAY
+from pollwatch.times import DAY, date_of
 from pollwatch.web.charts.axes import Values
 from pollwatch.web.charts.chart import Shade
 from pollwatch.web.charts.paths import runs
@@ -29,8 +29,14 @@ def on_grid(table: pl.DataFrame, column: str, grid: range) -> Values:
     return np.asarray(sums / np.where(counts > 0, counts, np.nan))
 
 
-def during(table: pl.DataFrame, days: range, **matches: str) -> pl.DataFrame:
-    return table.filter(pl.col("time").is_between(days.start, days.stop, closed="left"), **matches)
+def read_used_polls(db: Db, days: range) -> pl.DataFrame:
+    """The polls that count in the average, each timed at the middle of its fieldwork."""
+    text, number = pl.String, pl.Float64
+    schema = {"date": text, "pollster": text, "candidate": text, "share": number, "weight": number}
+    rest = "FROM polls WHERE left_out IS NULL AND date >= ? AND date < ?"
+    polls = select(db, schema, rest, (str(date_of(days.start)), str(date_of(days.stop))))
+    polls = timed(polls.with_columns(pl.col("date").str.to_date("%F")))
+    return polls.with_columns(pl.col("time") + DAY // 2)
 
 
 def last_week(average: pl.DataFrame) -> pl.DataFrame:

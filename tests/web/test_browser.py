@@ -1,5 +1,6 @@
 """The page in headless Chromium."""
 
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -74,7 +75,8 @@ def test_one_click_leads_from_the_overview_to_an_alerts_evidence(opened, demo, f
         tab.locator(".pin:not(.hollow)").first.click()
         for heading in "Why it fired", "The shapes that it recognised", "How it turned out":
             expect(tab.get_by_role("heading", name=heading)).to_be_visible()
-        expect(tab.locator(".match [data-name=Shapelet] .stroke").first).to_be_visible()
+        shapelet = tab.locator(".match [data-name=Shapelet] .stroke").first
+        expect(shapelet).to_have_attribute("d", re.compile(r"^M\d+ \d+l\d"))
         expect(tab.locator("blockquote").first).to_contain_text(tab.inner_text(".about .who"))
         tab.go_back()
         expect(tab.get_by_role("heading", name="Poll average")).to_be_visible()

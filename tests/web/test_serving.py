@@ -11,7 +11,7 @@ from pollwatch.web.server import serving
 from tests.web.races import empty_race
 
 TOKEN = "a-token-for-these-tests"
-PATHS = ("", "api/status", "download/polls.csv", "feed.xml", "metrics", "static/page.css")
+PATHS = ("", "api/status", "download/polls.csv", "feed.xml", "metrics")
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,7 @@ def test_only_this_machines_names_are_answered(race, client):
 def test_the_browser_is_told_to_load_nothing_from_outside(race, client):
     with serving(*race, port=0) as url:
         headers = client.get(url).headers
-    assert headers["content-security-policy"].startswith("default-src 'none'; script-src 'self';")
+    assert headers["content-security-policy"].startswith("default-src 'none'; script-src 'sha256-")
     assert headers["referrer-policy"] == "no-referrer"
 
 

@@ -14,9 +14,10 @@ from pollwatch.web import words
 from pollwatch.web.charts.axes import time_axis
 from pollwatch.web.charts.chart import Chart, Line, Shade
 from pollwatch.web.charts.looks import INK, Look
-from pollwatch.web.page import NotFound, Page, Snapshot
+from pollwatch.web.page import NotFound, Page
 from pollwatch.web.places import Period
-from pollwatch.web.series import during, gap_shades
+from pollwatch.web.series import gap_shades
+from pollwatch.web.snapshot import Snapshot
 from pollwatch.web.views.parts import average_line, feature_chart, pick_sheet, poll_dots
 
 
@@ -80,7 +81,7 @@ def _outcome_chart(data: Snapshot, alert: Alert) -> Chart | None:
     issued, horizon = floor(alert.time, DAY), alert.details.get("horizon_days", 0) * DAY
     period = Period(issued - 21 * DAY, issued + horizon + 8 * DAY)
     days = period.steps(DAY)
-    curve = during(data.average, days, candidate=alert.candidate)
+    curve = data.average(days).filter(candidate=alert.candidate)
     if curve.is_empty():
         return None
     return Chart(

@@ -2,8 +2,7 @@
 
 from typing import Any, get_args
 
-import numpy as np
-
+from pollwatch.race.polls import Method
 from pollwatch.store.alerts import Alert, Origin
 from pollwatch.store.forecasts import read_forecasts
 from pollwatch.store.windows import read_windows
@@ -15,7 +14,7 @@ from pollwatch.web.charts.chart import Chart, Line
 from pollwatch.web.charts.looks import DOWN, INK, UP
 from pollwatch.web.page import NotFound, Page
 from pollwatch.web.places import Period
-from pollwatch.web.series import during, gap_shades, on_grid
+from pollwatch.web.series import gap_shades, on_grid
 from pollwatch.web.views.parts import alert_pins, average_line, feature_chart, poll_dots
 
 
@@ -37,7 +36,7 @@ def candidate(page: Page) -> dict[str, Any]:
 
 def _average_chart(page: Page, name: str, alerts: list[Alert]) -> Chart | None:
     data, days = page.data, page.period.steps(DAY)
-    curve = during(data.average, days, candidate=name)
+    curve = data.average(days).filter(candidate=name)
     if curve.is_empty():
         return None
     lines = [
@@ -57,13 +56,15 @@ def _average_chart(page: Page, name: str, alerts: list[Alert]) -> Chart | None:
 
 def _methods_chart(page: Page, name: str) -> Chart | None:
     data, days = page.data, page.period.steps(DAY)
-    own = data.average.filter(candidate=name)
-    lines = [average_line(words.METHODS[data.method], own, days, data.look(name))]
-    for method, average in data.other_averages.items():
-        values = on_grid(average.filter(candidate=name), "estimate", days)
-        lines.append(Line(words.METHODS[method], values, INK, "dotted"))
-    if any(np.isnan(drawn.values).all() for drawn in lines):
+    curves = {m: data.average(days, m).filter(candidate=name) for m in get_args(Method)}
+    if any(curve.is_empty() for curve in curves.values()):
         return None
+    lines = [
+        average_line(words.METHODS[method], curve, days, data.look(name))
+        if method == data.method
+        else Line(words.METHODS[method], on_grid(curve, "estimate", days), INK, "dotted")
+        for method, curve in curves.items()
+    ]
     title = f"The poll average of {name} by each method"
     return Chart(title, time_axis(*page.period), days, lines, height=200, unit="%")
 

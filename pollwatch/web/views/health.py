@@ -11,9 +11,10 @@ from pollwatch.store.status import read_problems
 from pollwatch.stream.health import read_health
 from pollwatch.stream.schedule import read_jobs
 from pollwatch.times import DAY, date_of, floor
-from pollwatch.web.page import Page, Snapshot
+from pollwatch.web.page import Page
 from pollwatch.web.places import Period
 from pollwatch.web.series import read_gaps
+from pollwatch.web.snapshot import Snapshot
 
 
 class Day(NamedTuple):

@@ -2,20 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import date
 from typing import Any
-
-import polars as pl
 
 from pollwatch.store.status import read_next_steps
 from pollwatch.store.windows import read_windows
 from pollwatch.stream.health import read_health
-from pollwatch.times import DAY
+from pollwatch.times import DAY, midnight
 from pollwatch.web.charts.axes import time_axis
 from pollwatch.web.charts.chart import Chart, Line
 from pollwatch.web.charts.looks import OTHER
 from pollwatch.web.formats import number
 from pollwatch.web.page import Page
-from pollwatch.web.series import during, gap_shades, read_shares
+from pollwatch.web.series import gap_shades, read_shares
 from pollwatch.web.views.parts import alert_pins, average_line, feature_chart, poll_dots
 
 _MOST_SHARES = 130  # Steps. With more, the candidates' lines are a tangle.
@@ -24,12 +23,12 @@ _LEAST_MOVE = 0.5  # Points. However narrow the band, less is no news.
 
 def overview(page: Page) -> dict[str, Any]:
     data = page.data
-    used = data.polls.filter(pl.col("left_out").is_null())
+    (last,) = data.db.execute("SELECT max(end_date) FROM polls WHERE left_out IS NULL").fetchone()
     return {
         "title": "Overview",
         "headline": headline(data.standings),
         "steps": read_next_steps(data.db),
-        "last_poll": used.select(pl.col("end_date").max().cast(pl.Int64) * DAY).item(),
+        "last_poll": last and midnight(date.fromisoformat(last)),
         "health": read_health(data.db, data.race, data.now),
         "average": _average_chart(page),
         "conversation": _conversation_chart(page),
@@ -66,8 +65,7 @@ def has_moved(row: Mapping[str, Any]) -> bool:
 def _average_chart(page: Page) -> Chart | None:
     data, period = page.data, page.period
     days = period.steps(DAY)
-    curves = during(data.average, days)
-    if not period or curves.is_empty():
+    if not period or (curves := data.average(days)).is_empty():
         return None
     lines = [
         _among_rivals(

@@ -13,9 +13,10 @@ from pollwatch.web.charts.axes import time_axis
 from pollwatch.web.charts.chart import Chart, Dots, Line, Pin, Shade
 from pollwatch.web.charts.looks import Look
 from pollwatch.web.formats import day
-from pollwatch.web.page import NotFound, Page, Snapshot
+from pollwatch.web.page import NotFound, Page
 from pollwatch.web.places import Period
 from pollwatch.web.series import on_grid
+from pollwatch.web.snapshot import Snapshot
 
 ROWS_A_PAGE = 100
 _Row = TypeVar("_Row")
@@ -46,17 +47,10 @@ def average_line(name: str, curve: pl.DataFrame, days: range, look: Look) -> Lin
 
 
 def poll_dots(data: Snapshot, period: Period, name: str) -> Dots:
-    """The polls that count in a candidate's average, each at the middle of its fieldwork."""
-    noon = pl.col("time") + DAY // 2
-    polls = data.polls.filter(
-        noon.is_between(*period), pl.col("left_out").is_null(), candidate=name
-    )
-    x, y, weight, notes = polls.select(
-        noon,
-        "share",
-        "weight",
-        pl.format("{}, {}", "pollster", pl.col("date").dt.strftime("%-d %b")),
-    )
+    polls = data.used_polls(period.steps(DAY))
+    polls = polls.filter(pl.col("time").is_between(*period), candidate=name)
+    note = pl.format("{}, {}", "pollster", pl.col("date").dt.strftime("%-d %b"))
+    x, y, weight, notes = polls.select("time", "share", "weight", note)
     return Dots(name, x.to_numpy(), y.to_numpy(), weight.to_numpy(), list(notes), data.look(name))
 
 
