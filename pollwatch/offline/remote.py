@@ -60,6 +60,12 @@ def pull_windows(store: Store, topics: Topics, points: Points, stop: Event) -> i
     """Replace the store's windows with the workers'. Gives their number."""
     state = await_workers(topics, points, stop)
     windows = points.read_windows(state)
+    start, end = state.span or (0, 0)
+    if (found := windows["time"].n_unique()) != (expected := (end - start) // state.step):
+        raise PollwatchError(
+            f"InfluxDB holds {found:,} of the race's {expected:,} steps. Make sure that its points "
+            "never expire, and restart the workers so that they write them again."
+        )
     with store.write() as db:
         require_no_posts(store)
         db.execute("DELETE FROM windows")

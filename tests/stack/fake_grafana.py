@@ -17,7 +17,8 @@ class FakeGrafana:
     TOKEN = "glsa_grafana_s3cret"
 
     def __init__(self):
-        self.annotations, self.arrivals, self.dashboards, self.objects = [], [], {}, {}
+        self.annotations, self.dashboards, self.objects, self._arrivals = [], {}, {}, {}
+        self.hooks = []  # What a webhook at /hook has been sent.
         self.down = False
         self.loses_answers = False  # It stores an annotation, and then fails.
         fake = self
@@ -52,8 +53,13 @@ class FakeGrafana:
     def alert_ids(self):
         return sorted(note["tags"][-1].removeprefix("alert-") for note in self.annotations)
 
+    def arrival(self, alert_id):
+        return self._arrivals.get(f"alert-{alert_id}")
+
     def answer(self, method, target, login, body):
         url = urlsplit(target)
+        if url.path == "/hook":
+            return 200, self.hooks.append(body)
         if self.down:
             return 503, {"message": "down"}
         if login != f"Bearer {self.TOKEN}":
@@ -76,7 +82,7 @@ class FakeGrafana:
 
     def _annotate(self, body):
         self.annotations.append(body)
-        self.arrivals.append(time.time())
+        self._arrivals[body["tags"][-1]] = time.time()
         return (502, {}) if self.loses_answers else (200, {"id": len(self.annotations)})
 
     def _save_dashboard(self, body):

@@ -85,15 +85,23 @@ class Process:
 
 
 class Kafka(Process):
-    """One broker. `secure_address` takes SASL over TLS, as `USER` with `PASSWORD`."""
+    """One broker. `secure_env` leads to its second listener, with SCRAM over mutual TLS."""
 
     USER, PASSWORD = "pollwatch", "kafka-s3cret"
 
     def __init__(self, folder):
         plain, secure, controller = (f"127.0.0.1:{free_port()}" for _ in range(3))
-        self.address, self.secure_address = plain, secure
-        self.certificate = _self_signed(folder)
-        login = "org.apache.kafka.common.security.plain.PlainLoginModule required"
+        self.address = plain
+        self.secure_env = {
+            "POLLWATCH_KAFKA": secure,
+            "POLLWATCH_KAFKA_PROTOCOL": "SASL_SSL",
+            "POLLWATCH_KAFKA_CA_FILE": str(_self_signed(folder)),
+            "POLLWATCH_KAFKA_CERT_FILE": str(folder / "keystore.pem"),
+            "POLLWATCH_KAFKA_MECHANISM": "SCRAM-SHA-512",
+            "POLLWATCH_KAFKA_USER": self.USER,
+            "POLLWATCH_KAFKA_PASSWORD": self.PASSWORD,
+        }
+        login = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
         settings = {
             "process.roles": "broker,controller",
             "node.id": 1,
@@ -104,13 +112,14 @@ class Kafka(Process):
             "listener.security.protocol.map": (
                 "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT"
             ),
-            "sasl.enabled.mechanisms": "PLAIN",
-            "listener.name.sasl_ssl.plain.sasl.jaas.config": (
-                f'{login} user_{self.USER}="{self.PASSWORD}";'
-            ),
+            "sasl.enabled.mechanisms": "SCRAM-SHA-512",
+            "listener.name.sasl_ssl.ssl.client.auth": "required",
+            "ssl.truststore.type": "PEM",
+            "ssl.truststore.location": folder / "certificate.pem",
+            "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": login,
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": folder / "keystore.pem",
-            "log.dirs": folder / "data",
+            "log.dirs": folder / "topics",
             "log.cleaner.enable": "false",
             "log.index.size.max.bytes": 100_000,
             "auto.create.topics.enable": "false",
@@ -126,7 +135,9 @@ class Kafka(Process):
         small = ["-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
         java = [program("java", "default-jre-headless"), *small, "-cp", f"{kafka_jars()}/*"]
         storage = ["kafka.tools.StorageTool", "format", "--standalone", "-c", config]
-        subprocess.run([*java, *storage, "-t", "pollwatch0test0clustrA"], check=True)
+        storage += ["--add-scram", f"SCRAM-SHA-512=[name={self.USER},password={self.PASSWORD}]"]
+        storage += ["--cluster-id", "pollwatch0test0clustrA"]
+        subprocess.run([*java, *storage], check=True, stdout=subprocess.DEVNULL)
         super().__init__([*java, "kafka.Kafka", config], folder / "kafka.log")
 
     def start(self):

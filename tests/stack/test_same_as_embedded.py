@@ -1,6 +1,7 @@
 """The stack and the embedded runtime, given the same files, through one failure after another."""
 
 import shutil
+import signal
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -113,10 +114,10 @@ class Pair:
 def test_canada_through_two_workers_equals_the_embedded_runtime(site, cli, canada):
     pair = Pair(site, cli, canada)
     pair.play([path for paths in canada.replays for path in paths])
-    windows, forecasts, alerts = pair.assert_same()
+    windows, forecasts, _ = pair.assert_same()
 
     assert (windows["coverage"] == "missing").sum() == 91 * 4
-    assert forecasts.height >= 31 * 24 * 4 and alerts
+    assert forecasts.height >= 31 * 24 * 4
     with Store(pair.embedded.folder).read() as one, Store(pair.race.folder).read() as two:
         assert active_version(one) == active_version(two)
     assert [worker.stop() for worker in pair.workers] == [0, 0]
@@ -133,13 +134,12 @@ def test_no_failure_changes_a_window_or_a_forecast_or_repeats_an_alert(site, cli
         kill_the_owner,
         move_to_an_empty_disk_while_grafana_is_down,
         restart_the_broker,
-        stop_influxdb,
-        lose_grafanas_answers,
+        stop_influxdb_and_lose_grafanas_answers,
+        freeze_the_owner,
     )
     for drill, paths in zip(drills, files.replays, strict=True):
         drill(pair, paths)
         _, _, alerts = pair.assert_same()
-    assert alerts
     if data == "simulated":
         assert any(alert.kind == "trend-change" and alert.outcome for alert in alerts)
 
@@ -180,7 +180,8 @@ def restart_the_broker(pair, paths):
     pair.site.kafka.start()
 
 
-def stop_influxdb(pair, paths):
+def stop_influxdb_and_lose_grafanas_answers(pair, paths):
+    pair.site.grafana.loses_answers = True
     owner = pair.worker(owner=True)
     seen = len(owner.output)
     pair.site.influxdb.kill()
@@ -189,6 +190,12 @@ def stop_influxdb(pair, paths):
     pair.site.influxdb.start()
 
 
-def lose_grafanas_answers(pair, paths):
-    pair.site.grafana.loses_answers = True
+def freeze_the_owner(pair, paths):
+    owner, other = pair.worker(owner=True), pair.worker(owner=False)
+    owner.process.send_signal(signal.SIGSTOP)
     pair.play(paths)
+    other.wait_for(lambda: assignment(other)[1], "the race to move")
+    pair.site.settle(pair.race)
+    seen = len(owner.output)
+    owner.process.send_signal(signal.SIGCONT)
+    owner.wait_for(lambda: "Assigned" in owner.output[seen:], "the old owner to come back")

@@ -91,16 +91,12 @@ class Cluster:
         try:
             yield
         except errors.KafkaError as error:
-            name = type(error).__name__
-            refused = "Auth" in name or "Sasl" in name
-            remedy = (
-                "Check POLLWATCH_KAFKA_USER, _PASSWORD and _MECHANISM, and the user's rights."
-                if refused
-                else "Check that it is running, and POLLWATCH_KAFKA and POLLWATCH_KAFKA_PROTOCOL."
-            )
+            # A wrong password or certificate looks like a broker that does not answer.
+            remedy = "Check that it is running, and POLLWATCH_KAFKA and _PROTOCOL"
+            remedy += ", _CA_FILE, _CERT_FILE" * bool(self.settings.tls)
+            remedy += ", _USER, _PASSWORD and the user's rights" * bool(self.settings.user)
             place = f"Kafka at {', '.join(self.settings.servers)}"
-            verb = "refused" if refused else "failed"
-            raise KafkaFailed(f"{place} {verb} ({name}). {remedy}") from None
+            raise KafkaFailed(f"{place} failed ({type(error).__name__}). {remedy}.") from None
 
     def _connection(self) -> dict[str, Any]:
         settings = self.settings

@@ -12,7 +12,8 @@ from pollwatch.tables import POSTS, utf8_buffers
 
 MAX_UNPACKED = 128 << 20
 _TEXTS = ("id", "text", "author", "lang")
-_LAST_TIME = 4_102_444_800  # The year 2100.
+_OPTIONAL = ("author", "lang")  # Null travels as empty.
+LAST_TIME = 4_102_444_800  # The year 2100.
 
 Columns = dict[str, list[Any]]
 
@@ -38,13 +39,15 @@ def unpack_posts(packed: bytes) -> pl.DataFrame:
     """Raises ValueError for anything that `pack_posts` did not make."""
     posts = msgspec.msgpack.decode(unsqueeze(packed), type=_Posts)
     time, flags = np.frombuffer(posts.time, "<i8"), np.frombuffer(posts.flags, np.uint8)
-    texts = {name: _text_column(*buffers) for name, buffers in posts.texts.items()}
-    if set(texts) != set(_TEXTS) or {len(c) for c in (flags, *texts.values())} != {len(time)}:
+    texts = {
+        name: _text_column(*buffers, name in _OPTIONAL) for name, buffers in posts.texts.items()
+    }
+    if set(texts) != set(_TEXTS) or {len(flags), *map(len, texts.values())} != {len(time)}:
         raise ValueError("the posts' columns are missing or differ in length")
-    if ((time < 0) | (time > _LAST_TIME)).any():
+    if ((time < 0) | (time > LAST_TIME)).any():
         raise ValueError("a post's time is out of range")
     table = pl.DataFrame({"time": time, "repost": flags & 1 > 0, "reply": flags & 2 > 0} | texts)
-    return table.select(POSTS.names()).with_columns(pl.col("author", "lang").replace("", None))
+    return table[POSTS.names()]
 
 
 def to_columns(table: pl.DataFrame) -> Columns:
@@ -68,9 +71,11 @@ def unsqueeze(packed: bytes) -> bytes:
         raise ValueError(str(error)) from None
 
 
-def _text_column(sizes: bytes, data: bytes) -> pl.Series:
-    offsets = np.concatenate([[0], np.frombuffer(sizes, "<u4").cumsum(dtype=np.int64)])
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
-    array = pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
+def _text_column(packed_sizes: bytes, data: bytes, optional: bool) -> pl.Series:
+    sizes = np.frombuffer(packed_sizes, "<u4")
+    offsets = np.concatenate([[0], sizes.cumsum(dtype=np.int64)])
+    given = pa.py_buffer(np.packbits(sizes > 0, bitorder="little")) if optional else None
+    buffers = [given, pa.py_buffer(offsets), pa.py_buffer(data)]
+    array = pa.Array.from_buffers(pa.large_string(), len(sizes), buffers)
     array.validate(full=True)  # Kernels trust the offsets and the UTF-8.
     return pl.Series(array)

@@ -2,15 +2,19 @@
 
 import hashlib
 
+import polars as pl
+
 from pollwatch.errors import PollwatchError
 from pollwatch.race import Race
 from pollwatch.store.author_key import KEY_VARIABLE, author_key
 from pollwatch.store.db import Store
+from pollwatch.stream.batch import FROM_FILES, Batch
 from pollwatch.stream.enrich import Enricher
 from pollwatch.stream.stack.cluster import KafkaFailed
 from pollwatch.stream.stack.records import Enriched, decode_batch, encode
 from pollwatch.stream.stack.topics import PIECE, Headers, Topics
 from pollwatch.stream.threads import explain
+from pollwatch.tables import POSTS
 
 _KEY_NOTE = b"author-key "
 
@@ -20,11 +24,16 @@ class EnrichAgent:
         key = author_key(Store(race.folder))
         _agree_on(key, race, topics)
         self._enrich = Enricher(race, key)
+        # A fault of this installation must stop the worker now, and not bury every batch.
+        sample = ("1", 0, race.candidates[0].aliases[0], "1", False, False, None)
+        self._enrich(Batch(FROM_FILES, pl.DataFrame([sample], POSTS, orient="row")))
         self._topics = topics
         self.posts = 0  # Enriched so far.
 
-    def handle(self, partition: int, offset: int, value: bytes | None, headers: Headers) -> None:
-        """Returns once Kafka has the result. Doing it twice is harmless."""
+    def enrich(
+        self, partition: int, offset: int, value: bytes | None, headers: Headers
+    ) -> Enriched:
+        """Several threads may call this, but a partition's results must be sent in order."""
         batch = None
         try:
             if PIECE not in dict(headers):
@@ -33,10 +42,13 @@ class EnrichAgent:
                 batch = stamp, self._enrich(posts)
         except (KafkaFailed, OSError, MemoryError):
             raise
-        except Exception as error:
+        except (Exception, pl.exceptions.PanicException) as error:
             self._topics.bury(self._topics.posts, partition, offset, value or b"", explain(error))
-        self._topics.mentions.send(encode(Enriched(partition, offset, batch)))
-        self.posts += batch[1].posts if batch else 0
+        return Enriched(partition, offset, batch)
+
+    def send(self, record: Enriched) -> None:
+        self._topics.mentions.send(encode(record))
+        self.posts += record.batch[1].posts if record.batch else 0
 
 
 def _agree_on(key: bytes, race: Race, topics: Topics) -> None:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from grafana_client import GrafanaApi
+from grafana_client.api import GrafanaApi
 from grafana_client.client import GrafanaException
 
 import pollwatch
@@ -71,10 +71,9 @@ def push(server: Server, influx: Server, database: str) -> list[str]:
             )
             urls.append(f"{server.url}/d/{dashboard['uid']}")
         (group,) = json.loads((folder / "provisioning/alerting/rules.json").read_bytes())["groups"]
+        place = {"folderUID": UID, "ruleGroup": group["name"], "orgID": group["orgId"]}
         for rule in group["rules"]:
-            _push_rule(
-                api.alertingprovisioning, rule | {"folderUID": UID, "ruleGroup": group["name"]}
-            )
+            _push_rule(api.alertingprovisioning, rule | place)
     return urls
 
 

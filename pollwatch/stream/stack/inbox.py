@@ -1,11 +1,13 @@
 """From Faust's stream of `mentions` to the window agent's thread, with no record missed."""
 
 import queue
+import time
 from contextlib import closing, suppress
 
 from pollwatch.stream.stack.topics import Topic
 
 _WAIT_SECONDS = 0.1
+_LINGER_SECONDS = 0.05  # So that in a flood several records share a transaction.
 _RECORDS_AT_ONCE = 256
 
 Messages = list[tuple[int, bytes]]
@@ -41,6 +43,7 @@ class Inbox:
         offered = []
         with suppress(queue.Empty):
             offered.append(self._offered.get(timeout=_WAIT_SECONDS))
+            time.sleep(_LINGER_SECONDS)
             while len(offered) < _RECORDS_AT_ONCE:
                 offered.append(self._offered.get_nowait())
         return dict(offered)

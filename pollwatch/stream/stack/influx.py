@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 import urllib3
-from influxdb_client import InfluxDBClient
+from influxdb_client.client.influxdb_client import InfluxDBClient
 from influxdb_client.rest import ApiException
 
 from pollwatch.errors import PollwatchError
@@ -26,7 +26,7 @@ class Influx:
     def __init__(self, server: Server, database: str) -> None:
         self.server, self.database = server, database
         basic = bool(server.user and not server.token)
-        token = f"{server.user}:{server.password}" if basic else server.token
+        token = f"{server.user}:{server.password}" if basic else server.token or ""
         self._client = InfluxDBClient(server.url, token, timeout=_TIMEOUT_MS, auth_basic=basic)
 
     def write(self, measurement: str, points: pl.DataFrame, tags: Sequence[str]) -> None:

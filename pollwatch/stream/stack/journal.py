@@ -63,7 +63,7 @@ def replay(store: Store, race: Race, topics: Topics) -> Iterator[int]:
                     entry = decode_entry(value)
                     for at, record in entry.taken:
                         take(store, race, find(at) or record)
-                    _restore(db, unsqueezed(entry.issued, Rows))
+                    restore(db, unsqueezed(entry.issued, Rows))
                     set_state(db, "positions", (offset + 1, entry.position))
             yield len(some)
     with store.write() as db:
@@ -123,7 +123,7 @@ def _columns(db: Db, table: str) -> list[str]:
     return names if any(key for _, key in described) else ["rowid", *names]
 
 
-def _restore(db: Db, issued: Rows) -> None:
+def restore(db: Db, issued: Rows) -> None:
     for table in filter(issued.get, _TABLES):
         columns = [name for name in _columns(db, table) if name in issued[table][0]]
         names, marks = ", ".join(columns), ", ".join(f":{name}" for name in columns)

@@ -29,7 +29,7 @@ from pollwatch.stream.threads import explain
 log = logging.getLogger(__name__)
 
 _LOOK_SECONDS = 0.05
-_HEALTH_SECONDS = 10
+_HEALTH_SECONDS = 5
 _RETRY_SECONDS = 2
 _ALERT = {"time": pl.Int64, "probability": pl.Float64} | dict.fromkeys(
     ("id", "kind", "candidate", "direction", "outcome", "summary"), pl.String
@@ -40,7 +40,7 @@ _ALERT = {"time": pl.Int64, "probability": pl.Float64} | dict.fromkeys(
 class Standing:
     """How far the window agent had got when its windows were last up to date."""
 
-    journal: int
+    progress: object  # Differs whenever there is something to write at once.
     heard: list[int]
     position: int
     lag_records: int
@@ -50,7 +50,7 @@ class Standing:
 
 @dataclass
 class _Written:
-    journal: int = -1
+    progress: object = None
     revision: int = 0
     forecasts: int = 0  # The time from which they are still to be written.
     fits: int = 0
@@ -69,10 +69,10 @@ class Mirror:
         written, problem = _Written(), None
         while not stop.wait(_LOOK_SECONDS):
             standing = self.standing
-            if standing.journal == written.journal and 0 <= _age(written) < _HEALTH_SECONDS:
+            if standing.progress == written.progress and 0 <= _age(written) < _HEALTH_SECONDS:
                 continue
             try:
-                self._write(standing, written)
+                written = self._write(standing, written)
                 if problem:
                     log.info("InfluxDB has caught up with %s.", self._race.name)
                 problem = None
@@ -83,7 +83,9 @@ class Mirror:
                 stop.wait(_RETRY_SECONDS)
         self._store.close()
 
-    def _write(self, standing: Standing, written: _Written) -> None:
+    def _write(self, standing: Standing, written: _Written) -> _Written:
+        if written.time and not self._points.read_state().topics:
+            written = _Written()  # Someone has emptied the database.
         with self._store.read() as db:
             windows, written.revision = read_revised(db, written.revision)
             self._points.write_windows(windows)
@@ -96,7 +98,8 @@ class Mirror:
                 self._write_fit(db)
                 written.fits = count_fits(db)
             self._write_health(db, standing, int(time.time()))
-        written.journal, written.time = standing.journal, time.time()
+        written.progress, written.time = standing.progress, time.time()
+        return written
 
     def _write_alerts(self, db: Db, written: dict[str, str | None]) -> None:
         outcomes = dict(db.execute("SELECT id, outcome FROM alerts WHERE origin = 'live'"))

@@ -1,13 +1,18 @@
 """The poll average, the model and its backtest, on their way from the offline job to a worker."""
 
+import logging
+
 import msgspec
 
+from pollwatch.errors import PollwatchError
 from pollwatch.store import polls
 from pollwatch.store.db import Db, Store, get_state, set_state
 from pollwatch.store.models import active_version, install_model, pack_model
 from pollwatch.store.reports import Backtest, read_backtest, write_backtest
 from pollwatch.stream.stack.columns import from_columns, squeeze, to_columns
 from pollwatch.stream.stack.records import Fit, Published, unsqueezed
+
+log = logging.getLogger(__name__)
 
 
 def gather(store: Store) -> Published:
@@ -34,7 +39,13 @@ def install(store: Store, published: Published) -> None:
             )
             set_state(db, "fits_received", count_fits(db) + 1)
         if published.model:
-            install_model(store, published.model)
+            try:
+                install_model(store, published.model)
+            except PollwatchError as error:
+                if error.__cause__:  # The store failed, and not the bundle.
+                    raise
+                # After an upgrade the journal still holds models of the old format.
+                log.warning("A published model was not installed. %s", error)
         if published.backtest:
             write_backtest(db, msgspec.convert(published.backtest, Backtest))
 

@@ -7,7 +7,8 @@ import msgspec
 from pollwatch.errors import PollwatchError
 from pollwatch.race.polls import Method
 from pollwatch.stream.batch import Batch, Mentions, Receipt
-from pollwatch.stream.stack.columns import Columns, unpack_posts, unsqueeze
+from pollwatch.stream.stack.columns import LAST_TIME, Columns, unpack_posts, unsqueeze
+from pollwatch.times import HOUR
 
 VERSION = 1
 _MAGIC = b"PW"
@@ -87,6 +88,7 @@ def encode(record: Posted | Logged | Entry) -> bytes:
 def decode_batch(value: bytes) -> tuple[Stamp, Batch]:
     posted: Posted = _decode(value, Posted)
     try:
+        _check_times(posted)
         return posted.stamp, Batch(posted.receipt, unpack_posts(posted.posts), posted.counts)
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise _damaged(error) from None
@@ -123,5 +125,18 @@ def _decode(value: bytes, kind: Any) -> Any:
         raise _damaged(error) from None
 
 
+def _check_times(posted: Posted) -> None:
+    """The store walks through every hour of a span."""
+    receipt, stamp = posted.receipt, posted.stamp
+    spans = [receipt.played, *stamp.earlier, *((c.start, c.end) for c in receipt.claims)]
+    times = [time for span in spans for time in span or ()] + [row[0] for row in posted.counts]
+    if not all(
+        0 <= time <= LAST_TIME + HOUR for time in (*times, receipt.reached or 0, stamp.sent)
+    ):
+        raise ValueError("a time is out of range")
+
+
 def _damaged(error: Exception) -> BadRecord:
-    return BadRecord(f"the record is damaged ({str(error)[:200]}). Send its posts again.")
+    return BadRecord(
+        f"the record is damaged ({' '.join(str(error).split())[:200]}). Send its posts again."
+    )

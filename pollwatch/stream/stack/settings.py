@@ -93,7 +93,7 @@ def heartbeat_file(env: Env = os.environ) -> Path | None:
 
 
 def race_key(race: Race) -> str:
-    """The race's name as it is safe in a topic, a tag and a path: `canada-2019-6c1f0b`."""
+    """The race's name as it is safe in a topic, a tag and a path: `canada-2019-9f29ba`."""
     plain = unicodedata.normalize("NFKD", race.name).encode("ascii", "ignore").decode()
     words = re.findall(r"[a-z0-9]+", plain.lower()[:60]) or ["race"]
     return "-".join([*words, hashlib.sha256(race.name.encode()).hexdigest()[:6]])

@@ -14,6 +14,7 @@ from pollwatch.stream.stack.inbox import Inbox, Messages
 from pollwatch.stream.stack.intake import read_heard, take
 from pollwatch.stream.stack.lag import Backlog, Lag
 from pollwatch.stream.stack.mirror import Standing
+from pollwatch.stream.stack.publication import count_fits
 from pollwatch.stream.stack.records import Logged, NewerRecord, decode_logged
 from pollwatch.stream.stack.topics import Overtaken, Topics
 from pollwatch.stream.threads import explain
@@ -32,6 +33,7 @@ class Turns:
         self._started = self._refreshed = self._pulse = time.time()
         self._lag = Lag(Backlog.measure(topics, self._started))
         self._dead_letters = topics.dead_letters.ends()[0]
+        self._issued = 0
         with self._store.write() as db:
             self._recorder = journal.Recorder(db)
             with self._recorder.recording() as rows:
@@ -42,6 +44,7 @@ class Turns:
             self._position = journal.read_positions(db)[1]
             # Even an empty entry makes an earlier owner's next one fail.
             journal.append(db, topics, self._position, [], rows)
+        db.execute("PRAGMA synchronous = NORMAL")  # What a power cut takes, the journal has.
 
     def turn(self) -> bool:
         """Store what has come and close what is due. True if every window is then up to date."""
@@ -67,16 +70,20 @@ class Turns:
             if rows or position != self._position:
                 journal.append(db, self._topics, position, taken, rows)
         self._position = position
+        self._issued += bool(rows)
         for alert in alerts:
             log.info("Alert (%s): %s", alert.kind, alert.summary)
         return settled
 
     def standing(self) -> Standing:
         with self._store.read() as db:
-            (entries, position), heard = journal.read_positions(db), read_heard(db)
+            position, heard = journal.read_positions(db)[1], read_heard(db)
+            # A live race moves on every second, mostly within an hour that is still open.
+            moved = position if get_state(db, "live_since") is None else count_fits(db)
+            progress = moved, self._issued, get_state(db, "revision")
         left = self._lag.latest.records_left(heard, position)
         seconds = self._lag.seconds(time.time())
-        return Standing(entries, heard, position, left, seconds, self._dead_letters)
+        return Standing(progress, heard, position, left, seconds, self._dead_letters)
 
     def _measure(self) -> None:
         self._lag.latest = Backlog.measure(self._topics, time.time())

@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Sequence
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import ExitStack, closing
 from tempfile import TemporaryDirectory
 from threading import Event
-from typing import Any
+from typing import Any, TypeVar
 
 import faust
 
@@ -23,6 +24,9 @@ from pollwatch.stream.threads import explain, in_background
 log = logging.getLogger(__name__)
 
 _STOP_SECONDS = 8
+_RECORDS_IN_HAND = 2  # Beside the one that is being sent.
+
+T = TypeVar("T")
 
 
 def run_worker(races: Sequence[Race], stop: Event) -> None:
@@ -99,23 +103,34 @@ def make_app(kafka: settings.KafkaSettings, **overrides: Any) -> Any:
 
 
 def _add_enrich_agent(app: Any, topics: Topics, agent: EnrichAgent) -> None:
+    async def pass_on(stream: Any, event: Any, previous: "asyncio.Task[None] | None") -> None:
+        at = event.message
+        record = await _insist(agent.enrich, at.partition, at.offset, at.value, at.headers or ())
+        if previous:
+            await previous
+        await _insist(agent.send, record)
+        await stream.ack(event)
+
     async def enrich(stream: Any) -> AsyncIterator[None]:
+        running: deque[asyncio.Task[None]] = deque()
         async for event in stream.noack().events():
-            at = event.message
-            # Faust commits past a record that failed, so this one must succeed before the next.
-            while True:
-                try:
-                    await asyncio.to_thread(
-                        agent.handle, at.partition, at.offset, at.value, at.headers or ()
-                    )
-                    break
-                except Exception as error:
-                    log.error("Enriching is paused: %s", explain(error))
-                    await asyncio.sleep(1)
-            await stream.ack(event)
+            previous = running[-1] if running else None
+            running.append(asyncio.create_task(pass_on(stream, event, previous)))
+            if len(running) > _RECORDS_IN_HAND:
+                await running.popleft()
             yield
 
     app.agent(_channel(app, topics.posts), name=f"enrich {topics.posts.name}")(enrich)
+
+
+async def _insist(work: Callable[..., T], *arguments: object) -> T:
+    """Faust would commit past a record that failed, so work on one goes on until it succeeds."""
+    while True:
+        try:
+            return await asyncio.to_thread(work, *arguments)
+        except Exception as error:
+            log.error("Enriching is paused: %s", explain(error))
+            await asyncio.sleep(1)
 
 
 def _add_window_agent(app: Any, agent: WindowAgent) -> None:

@@ -10,18 +10,17 @@ from tests.sources.jetstream import chatter, jetstream
 from tests.sources.support import at, race_with, source
 from tests.sources.test_backfill import COMMAND, POSTS, outside_day
 from tests.sources.x_server import TOKEN, tweet, x_api
-from tests.stack.conftest import grafana, influxdb, kafka, no_real_servers, site  # noqa: F401
 from tests.stack.servers import wait_for
 
 pytestmark = pytest.mark.stack
 
 
-def stored(site, race):  # noqa: F811
+def stored(site, race):
     points = site.settle(race)
     return points.read_windows(points.read_state()).filter(candidate="Alder")
 
 
-def test_backfill_reads_influxdb_and_sends_to_kafka(tmp_path, site, cli):  # noqa: F811
+def test_backfill_reads_influxdb_and_sends_to_kafka(tmp_path, site, cli):
     race, store = race_with(tmp_path / "race", COMMAND)
     write_csv(race.folder / "supply.csv", POSTS)
     site.workers(1, race)
@@ -33,7 +32,7 @@ def test_backfill_reads_influxdb_and_sends_to_kafka(tmp_path, site, cli):  # noq
     assert not store.path.exists()
 
 
-def test_collect_runs_every_kind_of_source(tmp_path, site):  # noqa: F811
+def test_collect_runs_every_kind_of_source(tmp_path, site):
     now = int(time.time())
     wait_for(lambda: 35 < time.time() % HOUR < HOUR - 30, "the hour to be under way", 90)
     hour = floor(int(time.time()), HOUR)
