@@ -69,4 +69,4 @@ def moment(time: int | None) -> str:
 def duration(seconds: float) -> str:
     """A length of time in the largest unit that it holds twice."""
     size, unit = next((pair for pair in _UNITS if seconds >= 2 * pair[0]), (MINUTE, "minute"))
-    return counted(max(0, int(seconds // size)), unit)
+    return counted(int(seconds // size), unit) if seconds >= MINUTE else "under a minute"

@@ -3,6 +3,8 @@
 import shutil
 from contextlib import contextmanager
 
+from playwright.sync_api import sync_playwright
+
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
 WIDE = {"width": 1280, "height": 900}
 NARROW = {"width": 360, "height": 740}
@@ -10,8 +12,6 @@ NARROW = {"width": 360, "height": 740}
 
 @contextmanager
 def launched():
-    from playwright.sync_api import sync_playwright
-
     with sync_playwright() as playwright:
         flags = ["--disable-gpu", "--disable-quic", "--disable-sync"]
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)

@@ -6,6 +6,7 @@ import sys
 from contextlib import contextmanager
 
 import pytest
+from playwright.sync_api import expect
 
 from pollwatch.race import load_race
 from pollwatch.store.alerts import Alert, add_alerts
@@ -16,7 +17,6 @@ from pollwatch.web.server import serving
 from tests.web.browser import NARROW, watched_tab
 from tests.web.races import END, HOSTILE, empty_race
 
-expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=30_000)
 
 VIEWS = ("Alerts", "Track record", "Polls", "Health", "Overview")
@@ -72,7 +72,7 @@ def test_every_view_of_the_demo_opens_and_says_that_it_is_simulated(opened, demo
 @pytest.mark.parametrize("form", ["served", "report"])
 def test_one_click_leads_from_the_overview_to_an_alerts_evidence(opened, demo, form):
     with opened(demo, form) as tab:
-        tab.locator(".pin:not(.hollow)").first.click()
+        tab.get_by_role("group", name="Trend change").get_by_role("link").last.click()
         for heading in "Why it fired", "The shapes that it recognised", "How it turned out":
             expect(tab.get_by_role("heading", name=heading)).to_be_visible()
         shapelet = tab.locator(".match [data-name=Shapelet] .stroke").first
@@ -116,6 +116,14 @@ def test_a_chart_reads_out_its_values_to_the_keyboard_and_the_pointer(opened, ra
         expect(readout).to_be_hidden()
         chart.locator(".plot").hover(position={"x": 1, "y": 180})
         expect(readout).to_contain_text("22 Jun 2019")
+
+
+def test_tabbing_to_a_candidate_dims_the_others_lines_and_alerts(opened, race):
+    with opened(race) as tab:
+        tab.locator(".standings tr[data-name=Birch] a").focus()
+        expect(tab.locator(".pin[data-name=Amber]").first).to_have_css("opacity", "0.15")
+        expect(tab.locator(".line[data-name=Amber]").first).to_have_css("opacity", "0.15")
+        expect(tab.locator(".line[data-name=Birch]").first).to_have_css("opacity", "1")
 
 
 def test_the_range_control_takes_a_preset_or_dates(opened, race):

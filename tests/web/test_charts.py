@@ -36,7 +36,7 @@ def test_a_line_that_ends_early_is_named_where_it_ends():
 
 
 def test_alerts_at_the_same_time_do_not_cover_one_another():
-    pins = [Pin("Surge", time, "up", INK, False, "", "") for time in (0, 0, 50 * DAY)]
+    pins = [Pin("Surge", "A", time, "up", INK, False, "", "") for time in (0, 0, 50 * DAY)]
     (lane,) = Layout(Chart("", time_axis(0, 100 * DAY), pins=pins)).lanes
     assert [y - lane.y for _, y in lane.pins] == [0, 12, 0]
 

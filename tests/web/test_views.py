@@ -2,15 +2,18 @@
 
 import pytest
 
+from pollwatch.race import load_race
 from pollwatch.store.alerts import read_alerts
-from pollwatch.store.db import set_state
+from pollwatch.store.db import Store, set_state
 from pollwatch.store.outbox import enqueue, mark_failed
 from pollwatch.store.polls import read_average, read_house_effects
+from pollwatch.store.sources import SourceState, write_source
 from pollwatch.store.windows import read_windows
+from pollwatch.stream.health import note_pulse
 from pollwatch.times import DAY, HOUR
 from pollwatch.web.views.overview import headline
 from tests.web.pages import read
-from tests.web.races import END, GAP, POST_LINK, VERDICT, add_polls, empty_race, full_race
+from tests.web.races import END, GAP, HOSTILE, POST_LINK, VERDICT, add_polls, empty_race, full_race
 
 
 def alert_address(race, origin="live", kind="trend-change"):
@@ -125,6 +128,19 @@ def test_a_long_list_of_polls_comes_in_pages_and_a_long_race_opens_on_a_year(tmp
     assert len(read(visit(race), "/").series("poll average", "Amber")) == 365
     assert "401 to 450 of 450" in read(visit(race), "/polls?range=all&page=5").text
     assert visit(race).get("/polls?range=all&page=6").status_code == 404
+
+
+def test_health_shows_a_source_that_is_down(tmp_path, visit):
+    empty_race(tmp_path)
+    settings = (tmp_path / "race.toml").read_text()
+    source = 'sources = [{kind = "folder", name = "inbox", path = "."}]'
+    (tmp_path / "race.toml").write_text(settings.replace("sources = []", source))
+    race = load_race(tmp_path), Store(tmp_path)
+    with race[1].write() as db:
+        note_pulse(db, END - DAY, END)
+        write_source(db, SourceState("inbox", reached=END - 3 * HOUR, error=HOSTILE, posts=12))
+    assert f"inbox ✗ Down{HOSTILE} 3 hours 12" in read(visit(race), "/health").text
+    assert "Collecting, with problems" in read(visit(race), "/").text
 
 
 def test_health_shows_gaps_failed_deliveries_and_failed_feeds(tmp_path, visit):

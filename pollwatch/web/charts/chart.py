@@ -44,6 +44,7 @@ class Pin:
     """An alert, on a lane below the plot."""
 
     lane: str
+    name: str
     time: int
     direction: str
     look: Look

@@ -127,7 +127,7 @@ class Layout:
 
     def _value(self, value: float) -> str:
         chart = self.chart
-        return number(abs(value) if chart.mirrored else value, chart.digits, chart.unit)
+        return "" if chart.mirrored else number(value, chart.digits, chart.unit)
 
 
 def _percent(fraction: float) -> str:

@@ -12,18 +12,19 @@ class Look:
     shape: str = "circle"  # A symbol in templates/symbols.html.
 
 
-# After Okabe and Ito's palette, with each colour dark enough for white and light enough for black.
+# Picked to stay apart under simulated protanopia, deuteranopia and tritanopia, the first few most
+# of all, and to show on both a light and a dark page.
 PALETTE = (
     Look("#1b7fc4", "circle"),
     Look("#d9620f", "square"),
-    Look("#009e73", "diamond"),
-    Look("#c466a0", "plus"),
-    Look("#b8900a", "star"),
-    Look("#7d5fd6", "cross"),
-    Look("#3aa5bd", "hourglass"),
-    Look("#996b52", "ring"),
-    Look("#d6455d", "post"),
-    Look("#6f9420", "dome"),
+    Look("#2c6a4e", "diamond"),
+    Look("#d684ac", "plus"),
+    Look("#7f2be0", "star"),
+    Look("#988c58", "cross"),
+    Look("#26ace0", "hourglass"),
+    Look("#9c431a", "ring"),
+    Look("#ab5f80", "post"),
+    Look("#86ab46", "dome"),
 )
 OTHER = Look("#8b9099", "dash")
 INK = Look("currentColor", "circle")

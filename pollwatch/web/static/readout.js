@@ -119,7 +119,7 @@
     const name = target.closest(".names [data-name], tr[data-name]")?.dataset.name;
     for (const chart of document.querySelectorAll(".chart")) {
       const parts = [...chart.querySelectorAll("[data-name]")];
-      const shown = parts.some((part) => part.dataset.name === name);
+      const shown = parts.some((part) => part.matches(".line") && part.dataset.name === name);
       for (const part of parts) part.classList.toggle("dimmed", shown && part.dataset.name !== name);
     }
   }

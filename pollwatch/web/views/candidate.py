@@ -72,14 +72,15 @@ def _methods_chart(page: Page, name: str) -> Chart | None:
 def _history_chart(page: Page, name: str, alerts: list[Alert]) -> Chart | None:
     """The chance of a rise above the axis, and of a fall below it."""
     data = page.data
-    issued = {o: read_forecasts(data.db, o, *page.period, name) for o in get_args(Origin)}
+    start, end = page.period  # The latest forecast is issued at the very end.
+    issued = {o: read_forecasts(data.db, o, start, end + 1, name) for o in get_args(Origin)}
     issued = {origin: table for origin, table in issued.items() if table.height}
     if not issued:
         return None
     times = [table["time"][at] for table in issued.values() for at in (0, -1)]
     period = Period(min(times), max(times) + data.step)
     # It lines up with the averages above it, unless that would squeeze it into a corner.
-    fills = 3 * (period.end - period.start) > page.period.end - page.period.start
+    fills = 3 * (period.end - period.start) > end - start
     grid = period.grid(data.step)
     lines = [
         Line(
@@ -99,7 +100,6 @@ def _history_chart(page: Page, name: str, alerts: list[Alert]) -> Chart | None:
         pins=alert_pins(page, (alert for alert in alerts if alert.kind == "trend-change")),
         height=220,
         unit="%",
-        digits=0,
         includes=[-100, 100],
         mirrored=True,
     )

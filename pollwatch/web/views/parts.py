@@ -60,7 +60,8 @@ def alert_pins(page: Page, alerts: Iterable[Alert]) -> list[Pin]:
         note = f"{'Backtest, ' if tested else ''}{day(alert.time)}: {alert.summary}"
         lane = "Backtest" if tested else words.KINDS[alert.kind]
         look = page.data.look(alert.candidate)
-        return Pin(lane, alert.time, alert.direction, look, tested, note, page.alert_link(alert))
+        href = page.alert_link(alert)
+        return Pin(lane, alert.candidate, alert.time, alert.direction, look, tested, note, href)
 
     kinds = list(words.KINDS)
     lanes = sorted(alerts, key=lambda a: (kinds.index(a.kind), a.origin != "live", a.time))

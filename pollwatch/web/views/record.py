@@ -21,7 +21,6 @@ def record(page: Page) -> dict[str, Any]:
     data, backtest = page.data, page.data.backtest
     model = read_active_model(data.store)
     shapelets = model.shapelets[:_MOST_SHAPELETS] if model else []
-    reach = max((abs(value) for shapelet in shapelets for value in shapelet.values), default=1)
     return {
         "title": "Track record",
         "skills": _skill_axis(backtest) if backtest else None,
@@ -30,7 +29,7 @@ def record(page: Page) -> dict[str, Any]:
         "alerts": [a for a in data.alerts if a.kind == "trend-change" and a.origin == "live"],
         "model": model,
         "problem": read_model_problem(data.db),
-        "shapelets": [(shapelet, _shapelet_chart(shapelet, reach)) for shapelet in shapelets],
+        "shapelets": [(shapelet, _shapelet_chart(shapelet)) for shapelet in shapelets],
     }
 
 
@@ -57,12 +56,9 @@ def _calibration_chart(backtest: Backtest) -> Chart:
     )
 
 
-def _shapelet_chart(shapelet: ShapeletSummary, reach: float) -> Chart:
-    """All shapelets share one scale, from `-reach` to `reach`."""
+def _shapelet_chart(shapelet: ShapeletSummary) -> Chart:
     name, length = words.FEATURES[shapelet.feature], len(shapelet.values)
     line = Line(name, np.array(shapelet.values), UP if shapelet.direction == "up" else DOWN)
     axis = Axis(0, length, tuple((at, str(at)) for at in (0, length // 2, length)))
     title = f"A shapelet of {name.lower()}"
-    return Chart(
-        title, axis, range(length), [line], height=80, includes=[-reach, reach], labelled=False
-    )
+    return Chart(title, axis, range(length), [line], height=80, includes=[-1, 1], labelled=False)
