@@ -11,8 +11,12 @@ import numpy as np
 import polars as pl
 from scipy.signal import lfilter
 
+from pollwatch.offline.poll_import import import_polls
+from pollwatch.race import load_race
+from pollwatch.store.db import Store
+from pollwatch.stream.importing import import_counts
 from pollwatch.tables import COUNTS
-from pollwatch.times import DAY, HOUR, midnight
+from pollwatch.times import DAY, END_OF_TIME, HOUR, midnight
 
 FIRST_DAY = date(2023, 1, 1)
 START = midnight(FIRST_DAY)
@@ -64,7 +68,7 @@ def simulate(kind, seed, days=365, candidates=5, step=HOUR):
     shape = (days * 24, candidates)
     logs = {channel: _wander(rng, shape, 0.9, rng.uniform(0.05, 0.15)) for channel in CHANNELS}
     logs["volume"] += _wander(rng, shape, 0.98, 0.12) + _wander(rng, (shape[0], 1), 0.95, 0.15)
-    support = np.linspace(28, 10, candidates) + rng.normal(0, 0.015, shape).cumsum(axis=0)
+    support = np.linspace(22, 10, candidates) + rng.normal(0, 0.015, shape).cumsum(axis=0)
     support += _mood(rng, logs) if kind == "mood" else _moves(rng, kind, logs, step)
     for _ in range(days * candidates // 40):  # News that moves nobody.
         hour, at = rng.integers(shape[0] - 24), rng.integers(candidates)
@@ -72,15 +76,24 @@ def simulate(kind, seed, days=365, candidates=5, step=HOUR):
     return SimulatedCounts(names, _counts(rng, logs, names, step), _polls(rng, support, names))
 
 
-def write_race(folder, simulated, settings=""):
+def write_race(folder, simulated):
     """Write race.toml, counts.csv and polls.csv."""
     folder.mkdir(parents=True, exist_ok=True)
     tables = "".join(f'[[candidates]]\nname = "{name}"\n' for name in simulated.names)
     head = 'name = "Simulated counts"\nsimulated = true\nsources = []\n'
-    (folder / "race.toml").write_text(head + settings + tables)
+    (folder / "race.toml").write_text(head + tables)
     counts = simulated.counts.with_columns(pl.from_epoch("time"))
     counts.write_csv(folder / "counts.csv", datetime_format="%Y-%m-%dT%H:%M:%SZ")
     simulated.polls.write_csv(folder / "polls.csv")
+
+
+def open_race(folder, simulated, until=END_OF_TIME, step=HOUR):
+    """The race and its store, holding all of its polls and its counts before `until`."""
+    write_race(folder, simulated)
+    race, store = load_race(folder), Store(folder)
+    import_counts(race, store, simulated.counts.filter(pl.col("time") < until), step)
+    import_polls(race, store, str(folder / "polls.csv"))
+    return race, store
 
 
 def _wander(rng, shape, memory, spread):

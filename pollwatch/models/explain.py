@@ -1,8 +1,9 @@
 """What lies behind a forecast, and what a model has learned, in terms that a page can draw."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 
@@ -49,21 +50,22 @@ def find_matches(
 
 def strongest_by_feature(matches: list[Match]) -> list[Match]:
     """Each feature's strongest match with the contribution of all, the largest first."""
-    totals: Counter[str] = Counter()
+    totals: defaultdict[str, float] = defaultdict(float)
     best = {}
     for match in sorted(matches, key=lambda match: match.contribution):
-        totals[match.feature] += match.contribution  # type: ignore[assignment]
+        totals[match.feature] += match.contribution
         best[match.feature] = match
-    return [
-        Match(feature, best[feature].start, best[feature].shapelet, total)
-        for feature, total in totals.most_common()
-    ]
+    merged = [replace(match, contribution=totals[feature]) for feature, match in best.items()]
+    return sorted(merged, key=lambda match: -match.contribution)
 
 
 def learned_shapelets(
     forecaster: Forecaster, panel: Panel, standing: Standing, times: Integers
 ) -> list[Learned]:
-    """Each shapelet, weighed by how far it moves the logits at daily `times`."""
+    """The weightiest shapelet of each feature and direction, with the share of all its variants.
+
+    A shapelet weighs as much as it moves the logits at the daily `times`.
+    """
     posts = forecaster.posts
     if posts is None:
         return []
@@ -72,7 +74,12 @@ def learned_shapelets(
         *_learned_precursors(posts, forecaster.threshold, Pooled(view)),
         *_learned_in_windows(posts, posts.window_shifts(view, times, polls)),
     ]
-    return sorted(learned, key=lambda shapelet: -shapelet.weight)
+    total, merged = sum(shapelet.weight for shapelet in learned) or 1, []
+    learned.sort(key=lambda shapelet: (shapelet.feature, shapelet.direction, -shapelet.weight))
+    for _, (first, *variants) in groupby(learned, lambda one: (one.feature, one.direction)):
+        weight = first.weight + sum(variant.weight for variant in variants)
+        merged.append(replace(first, weight=weight / total))
+    return sorted(merged, key=lambda shapelet: -shapelet.weight)
 
 
 def _learned_precursors(posts: PostModel, threshold: float, pooled: Pooled) -> Iterator[Learned]:
@@ -141,8 +148,8 @@ def _window_matches(
     if posts.ensemble:
         window = view.windows(times, posts.points, posts.features)[:, candidate]
         starts = posts.ensemble.locate(window)[0]
-        for at in np.flatnonzero(effects):
-            which = int(_pulls(posts.ensemble, int(at))[direction].argmax())
+        for at in np.flatnonzero(effects).tolist():
+            which = int(_pulls(posts.ensemble, at)[direction].argmax())
             shapelet = posts.ensemble.members[at].shapelets[which]
             start = int(times[0] + (max(starts[at, which], 0) - posts.points) * view.step)
             yield Match(FEATURES[posts.features[at]], start, shapelet, float(effects[at]))

@@ -15,7 +15,7 @@ from pollwatch.models.forecaster import (
     blend_inputs,
     too_sparse,
 )
-from pollwatch.models.labels import UNKNOWN, brier, to_labels
+from pollwatch.models.labels import UNKNOWN, brier, brier_skill, to_labels
 from pollwatch.models.logit import combine, fit_logit, to_chances
 from pollwatch.models.panel import Flags, Floats, Integers, Panel, fit_overlap, remove_overlap
 from pollwatch.models.polls_only import Standing
@@ -66,7 +66,7 @@ class Lessons:
 
     def usable(self) -> Flags:
         """The days and candidates with both a label and enough posts."""
-        return (self.labels != UNKNOWN) & ~too_sparse(self.panel, self.times, self.points)
+        return ~np.isnan(self.changes) & ~too_sparse(self.panel, self.times, self.points)
 
 
 @dataclass(frozen=True)
@@ -84,10 +84,15 @@ def fit_forecaster(lessons: Lessons, threads: int = -1) -> Fit:
         inputs[:, known], np.zeros(3), labels[known], lessons.weight, polls_only.PRIOR
     )
     forecaster = Forecaster(settings.threshold, coefficients, None)
-    if lessons.usable_days < FEWEST_DAYS or len(np.unique(labels[usable])) < 2:
+    varied = len(np.unique(labels[usable])) > 1 and np.nan_to_num(lessons.panel.values).any()
+    if lessons.usable_days < FEWEST_DAYS or not varied:
         return Fit(forecaster)
+    return _add_posts(forecaster, lessons, threads)
 
-    polls = combine(inputs, coefficients)
+
+def _add_posts(forecaster: Forecaster, lessons: Lessons, threads: int) -> Fit:
+    labels, usable, settings = lessons.labels, lessons.usable(), lessons.settings
+    polls = forecaster.polls_logits(lessons.standing, lessons.times)
     overlap = fit_overlap(lessons.panel)
     view = remove_overlap(lessons.panel, overlap)
     folds = _folds(usable, settings.horizon_days)
@@ -99,21 +104,23 @@ def fit_forecaster(lessons: Lessons, threads: int = -1) -> Fit:
     whole = PostModel(
         overlap, precursors, ensemble, features, lessons.points, settings.memory_days, blend
     )
-    errors = [
-        brier(to_chances(polls[usable] + shift), labels[usable]).mean()
-        for shift in (combine(inputs, blend), 0)
-    ]
-    skill = float(1 - errors[0] / errors[1])
+    logits = polls[usable] + combine(inputs, blend), polls[usable]
+    skill = float(brier_skill(*(brier(to_chances(x), labels[usable]).mean() for x in logits)))
+    posts = _trusted(whole, skill)
+    return Fit(replace(forecaster, posts=posts), skill if posts else 0.0, whole)
+
+
+def _trusted(whole: PostModel, skill: float) -> PostModel | None:
+    """The parts that helped, shrunk toward the polls-only forecast unless their skill is plain."""
+    blend, ensemble = whole.blend, whole.ensemble
     trust = float(np.interp(skill, _TRUSTED_SKILL, (0, 1)))
     posts = replace(
         whole,
-        precursors=precursors if blend[OWN] > 0 else [],
+        precursors=whole.precursors if blend[OWN] > 0 else [],
         ensemble=ensemble if ensemble and blend[WINDOW] > 0 and ensemble.weights.any() else None,
         blend=trust * blend,
     )
-    if not (trust and (posts.precursors or posts.ensemble)):
-        return Fit(forecaster, 0.0, whole)
-    return Fit(replace(forecaster, posts=posts), skill, whole)
+    return posts if trust and (posts.precursors or posts.ensemble) else None
 
 
 def _folds(usable: Flags, horizon_days: int) -> list[tuple[Flags, Flags]]:

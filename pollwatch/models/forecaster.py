@@ -101,9 +101,9 @@ def squashed(changes: Floats) -> Floats:
 
 def blend_inputs(changes: Floats, shifts: Floats, polls: Floats) -> Floats:
     """From the changes that precursors foretell, in thresholds, and the other models' logits."""
-    own = squashed(changes)
+    own = np.ascontiguousarray(squashed(changes))
     # What one candidate gains, the others may lose.
-    rivals = (sum(own.T)[:, None] - own) / max(own.shape[1] - 1, 1)
+    rivals = (own.sum(axis=1, keepdims=True) - own) / max(own.shape[1] - 1, 1)
     momentum = (polls[..., 0] - polls[..., 2]) / 2
     return np.stack(
         [

@@ -15,7 +15,7 @@ from pollwatch.models.panel import Floats, Integers
 from pollwatch.models.precursors import EVENT_DAYS, Pooled, Precursor, events, match_scores
 from pollwatch.models.proposals import Proposal, noise_of, propose
 
-_FEWEST_MATCHES = 4
+_FEWEST_MATCHES, _MOST_MATCHES = 4, 1000
 _RUNG = 1.4  # Each number of matches that is tried, over the one before.
 _READINGS = list(product((False, True), (1, -1, 0)))  # By shape or size; as is, inverted or both.
 
@@ -53,7 +53,7 @@ class BestMatches:
     def __init__(self, pooled: Pooled, days: int) -> None:
         self._shape = len(pooled.panel.values), days
         self._per_day = pooled.panel.per_day
-        most = max(self._shape[0] * days // 10, _FEWEST_MATCHES)
+        most = np.clip(self._shape[0] * days // 10, _FEWEST_MATCHES, _MOST_MATCHES)
         rungs = np.arange(1 + int(np.log(most / _FEWEST_MATCHES) / np.log(_RUNG)))
         self._counts = np.round(_FEWEST_MATCHES * _RUNG**rungs).astype(np.int64)
         self._proposals = list(propose(pooled))
@@ -102,7 +102,7 @@ class BestMatches:
         up, down = np.maximum(by_day.max(axis=0), 0), np.maximum(-by_day.min(axis=0), 0)
         both = _peaks(np.maximum(up, down)) * np.where(up >= down, 1, -1).astype(np.float32)
         peaks = np.stack([_peaks(up), _peaks(down), both], axis=1).reshape(len(_READINGS), -1)
-        places = np.argsort(-np.abs(peaks), axis=1)[:, : 2 * self._counts[-1] + 1]
+        places = np.argsort(-np.abs(peaks), axis=1)[:, : 2 * self._counts[-1] + 1].copy()
         return places, np.take_along_axis(peaks, places, axis=1)
 
     def _added_by_each_rung(self) -> csr_array:

@@ -11,6 +11,8 @@ DIRECTIONS = ("up", "steady", "down")
 UP, STEADY, DOWN = range(3)
 UNKNOWN = -1
 SETTLE_DAYS = 4  # The end of a fitted curve still bends to the next polls.
+# Where polls hardly move, every Brier score is near zero and the ratio of two means nothing.
+_LEAST_BRIER = 0.1
 
 
 def by_day(table: pl.DataFrame, column: str, days: Integers, names: Sequence[str]) -> Floats:
@@ -43,6 +45,11 @@ def to_labels(changes: Floats, threshold: float) -> Integers:
 def brier(chances: Floats, labels: Integers) -> Floats:
     """The squared error of each forecast, from 0 to 2."""
     return np.asarray(((chances - (labels[..., None] == np.arange(3))) ** 2).sum(axis=-1))
+
+
+def brier_skill(error: Floats | float, baseline: Floats | float) -> Floats:
+    """The share of a baseline's mean Brier score that a forecast takes away."""
+    return np.asarray((baseline - error) / np.maximum(baseline, _LEAST_BRIER))
 
 
 def find_moves(labels: Integers) -> list[tuple[int, int, int, int]]:

@@ -39,8 +39,11 @@ class Panel:
         return (times - self.start) // self.step
 
     def until(self, time: int) -> Self:
+        """The panel as it was known at a time, when a silence under way was not yet a lull."""
         steps = (time - self.start) // self.step
-        return replace(self, values=self.values[..., :steps], silent=self.silent[:steps])
+        values, silent = self.values[..., :steps].copy(), self.silent[:steps]
+        values[..., np.flatnonzero(~silent).max(initial=-1) + 1 :] = np.nan
+        return replace(self, values=values, silent=silent)
 
     def since(self, midnight: int) -> Self:
         start = max(midnight, self.start)
@@ -78,7 +81,7 @@ def make_panel(windows: Floats, start: int, step: int, regimes: Integers) -> Pan
         if day - first >= _FEWEST_DAYS:
             deviations[:, :, day] = _deviations(days[..., day], days[..., first:day])
     values = deviations.reshape(*days.shape[:2], -1)[..., :steps]
-    silent = ~(windows[..., POSTS] > 0).any(axis=1)
+    silent = np.count_nonzero(windows[..., POSTS] > 0, axis=1) == 0
     return Panel(start, step, values, silent).since(start + USUAL_DAYS * DAY)
 
 

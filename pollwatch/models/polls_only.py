@@ -15,7 +15,7 @@ _PAST_DAYS = 42
 _MOMENTUM_DAYS = (3, 7, 21)
 
 # A mean and a spread for each input of `make_standing`.
-PRIOR = np.array([(-1.5, 2.0), (0, 0.3), (0, 0.3), (0, 0.15), *[(0, 0.25)] * 4])
+PRIOR = np.array([(-2.0, 3.0), (0, 0.3), (0, 0.3), (0, 0.15), *[(0, 0.25)] * 4])
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,8 @@ def make_standing(
         return 2 * np.tanh(np.nan_to_num(change) / threshold / 2)
 
     weeks = range(0, _PAST_DAYS, 7)
-    restless = sum(np.abs(squashed(before(lag) - before(lag + 7))) for lag in weeks) / len(weeks)
-    stretched = sum(squashed(support - before(lag + 7)) for lag in weeks) / len(weeks)
+    restless = np.mean([np.abs(squashed(before(lag) - before(lag + 7))) for lag in weeks], axis=0)
+    stretched = np.mean([squashed(support - before(lag + 7)) for lag in weeks], axis=0)
     share = np.clip(np.nan_to_num(support, nan=20) / 100, 0.005, 0.995)
     stirs = [np.ones_like(share), np.log(share * (1 - share) / 0.16), 2 * restless - 1]
     momentum = [squashed(support - before(lag)) for lag in _MOMENTUM_DAYS]

@@ -57,7 +57,8 @@ class PrecursorSearch:
             ),
             ahead(known, self._kernels**2).sum(axis=0),
         )
-        left, effects = np.clip(changes / spread, -3, 3), []
+        left = np.clip(changes / spread, -3, 3)  # So that one huge move proves nothing alone.
+        effects: list[Effect] = []
         while len(effects) < _EFFECTS and (effect := self._one_effect(left, exposed)):
             effects.append(effect)
             left = left - known * self._foretold(effect)
@@ -109,7 +110,7 @@ class PrecursorSearch:
 
 def _response_curves(horizon_days: int, memory_days: int) -> Floats:
     """Humps by age in days. A move shows in every horizon that spans it, hence their width."""
-    ages, spread = np.arange(memory_days + 1), 1 + 0.4 * horizon_days
+    ages, spread = np.arange(memory_days + 1), 1 + 0.28 * horizon_days
     delays = np.arange(-2, max(memory_days - spread, 1), spread / 2)
     curves = np.exp(-0.5 * ((ages - delays[:, None]) / spread) ** 2)
     curves[:, -1] = 0

@@ -65,7 +65,8 @@ def events(pooled: Pooled, precursor: Precursor) -> Floats:
 
 def response_by_step(precursor: Precursor, step: int) -> Floats:
     days = np.arange(len(precursor.response))
-    return np.interp(np.arange(days[-1] * DAY // step) * step / DAY, days, precursor.response)
+    ages = np.arange(days[-1] * DAY // step) * step / DAY
+    return np.asarray(np.interp(ages, days, precursor.response))
 
 
 def expected_changes(pooled: Pooled, precursors: Sequence[Precursor]) -> Floats:
@@ -114,7 +115,7 @@ def _onsets(scores: Floats, low: float, high: float, two_sided: bool, apart: int
             score, row[at] = row[at], 0
             if (abs(score) if two_sided else score) <= low:
                 continue
-            best = np.float32(0)
+            best = 0.0
             for earlier in row[max(at - apart, 0) : at]:
                 if (abs(earlier) if two_sided else earlier) > abs(best):
                     best = earlier

@@ -55,7 +55,7 @@ def noise_of(points: Floats) -> Floats:
 def _plain_shapes(length: int) -> list[Floats]:
     """A plateau, a hump, a rise, a decay, a step, a swing and twin peaks."""
     x = (np.arange(length) + 0.5) / length
-    shapes = [np.ones(length)]
+    shapes: list[Floats] = [np.ones(length)]
     if length > 1:
         shapes += [x, 1 - x, np.sign(x - 0.5)]
     if length > 4:

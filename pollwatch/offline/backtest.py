@@ -32,6 +32,7 @@ from pollwatch.times import DAY, date_of
 # grid, so that a longer race has the same later folds.
 _WARM_UPS = {147: 112, 119: 84, 91: 56, 63: 42}
 _FOLD_DAYS = 14
+_CAVEAT = "This alert is from a backtest."
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def _fold(history: History, placebo: Panel, times: Integers) -> _Fold:
     lessons = history.lessons(start)
     fit = fit_forecaster(lessons, threads=1)
     version = f"backtest-{date_of(start)}"
-    issuer = Issuer(history.race, fit.forecaster, version, history.panel, history.standing)
+    issuer = Issuer(history.race, fit.forecaster, version, history.panel, history.standing, _CAVEAT)
     outlook = issuer.outlook(times)
     fooled = replace(lessons, panel=placebo.until(start).since(lessons.panel.start))
     sham = fit_forecaster(fooled, threads=1).forecaster

@@ -5,19 +5,32 @@ from statistics import median
 
 import numpy as np
 
-from pollwatch.models.labels import DIRECTIONS, DOWN, UNKNOWN, UP, brier, find_moves
+from pollwatch.models.labels import DIRECTIONS, DOWN, UNKNOWN, UP, brier, brier_skill, find_moves
 from pollwatch.models.panel import Floats, Integers
 from pollwatch.offline.history import History
 from pollwatch.offline.rivals import BASE_RATES, ENSEMBLE, PLACEBO, POLLS_ONLY, Chances
 from pollwatch.store.alerts import Alert
-from pollwatch.store.reports import Backtest, CalibrationBin, Episodes, Rival, Skill, Verdict
+from pollwatch.store.reports import (
+    Backtest,
+    CalibrationBin,
+    Episodes,
+    Rival,
+    RivalKind,
+    Skill,
+    Verdict,
+)
 from pollwatch.tables import FEATURES
 from pollwatch.times import DAY, HOUR
 
 FEWEST_MOVES = 8
 LEAST_SKILL = 0.03  # Less is of no use to a watcher, however sure it is.
 _RESAMPLES = 2000
-_KINDS = {ENSEMBLE: "ensemble", BASE_RATES: "polls", POLLS_ONLY: "polls", PLACEBO: "placebo"}
+_KINDS: dict[str, RivalKind] = {
+    ENSEMBLE: "ensemble",
+    BASE_RATES: "polls",
+    POLLS_ONLY: "polls",
+    PLACEBO: "placebo",
+}
 
 
 @dataclass(frozen=True)
@@ -31,29 +44,9 @@ class Trial:
 
 
 def make_report(history: History, trial: Trial) -> Backtest:
-    settings = history.race.forecast
-    day = (trial.times - trial.times[0]) // DAY
-    graded = trial.labels[day] != UNKNOWN
-    truth, graded_day = (
-        trial.labels[day][graded],
-        np.unique(day[np.nonzero(graded)[0]], return_inverse=True)[1],
-    )
-    errors = {
-        name: np.bincount(graded_day, brier(chances[graded], truth))
-        for name, chances in trial.chances.items()
-    }
-    baseline = min(POLLS_ONLY, BASE_RATES, key=lambda name: errors[name].sum())
-    resamples = block_resamples(len(errors[baseline]), 2 * settings.horizon_days)
-    rivals = [
-        Rival(
-            name,
-            _KINDS.get(name, "feature" if name in FEATURES else "posts"),  # type: ignore[arg-type]
-            accuracy=round(float(np.mean(chances[graded].argmax(axis=1) == truth)), 4),
-            brier=round(float(errors[name].sum() / len(truth)), 4),
-            skill=skill_over(errors[name], errors[baseline], resamples),
-        )
-        for name, chances in trial.chances.items()
-    ]
+    settings, labels = history.race.forecast, trial.labels[(trial.times - trial.times[0]) // DAY]
+    graded = labels != UNKNOWN
+    rivals, baseline = _score_rivals(trial, settings.horizon_days)
     ours, episodes = rivals[0], _episodes(history, trial)
     placebo = next(rival.skill for rival in rivals if rival.name == PLACEBO)
     verdict = judge(ours.skill, placebo, episodes.moves)
@@ -68,15 +61,41 @@ def make_report(history: History, trial: Trial) -> Backtest:
         start=int(trial.times[0]),
         end=int(trial.times[-1]),
         forecasts=trial.forecasts,
-        graded=len(truth),
+        graded=int(graded.sum()),
         folds=trial.folds,
         horizon_days=settings.horizon_days,
         threshold=settings.threshold,
         simulated=history.race.simulated,
-        rivals=sorted(rivals, key=lambda rival: rival.kind == "feature"),
-        calibration=calibration(trial.chances[ENSEMBLE][graded], truth),
+        rivals=rivals,
+        calibration=calibration(trial.chances[ENSEMBLE][graded], labels[graded]),
         episodes=episodes,
     )
+
+
+def _score_rivals(trial: Trial, horizon_days: int) -> tuple[list[Rival], str]:
+    """Each forecast's scores, and the name of the best that uses polls alone."""
+    day = (trial.times - trial.times[0]) // DAY
+    graded = trial.labels[day] != UNKNOWN
+    truth = trial.labels[day][graded]
+    _, graded_day = np.unique(day[np.nonzero(graded)[0]], return_inverse=True)
+    per_day = len(truth) / (graded_day.max() + 1)
+    errors = {
+        name: np.bincount(graded_day, brier(chances[graded], truth)) / per_day
+        for name, chances in trial.chances.items()
+    }
+    baseline = min(POLLS_ONLY, BASE_RATES, key=lambda name: errors[name].sum())
+    resamples = block_resamples(len(errors[baseline]), 2 * horizon_days)
+    rivals = [
+        Rival(
+            name,
+            _KINDS.get(name, "feature" if name in FEATURES else "posts"),
+            accuracy=_mean(chances[graded].argmax(axis=1) == truth),
+            brier=_mean(errors[name]),
+            skill=skill_over(errors[name], errors[baseline], resamples),
+        )
+        for name, chances in trial.chances.items()
+    ]
+    return sorted(rivals, key=lambda rival: rival.kind == "feature"), baseline
 
 
 def block_resamples(days: int, block: int) -> Integers:
@@ -87,9 +106,9 @@ def block_resamples(days: int, block: int) -> Integers:
 
 
 def skill_over(errors: Floats, baseline: Floats, resamples: Integers) -> Skill:
-    """From each day's summed Brier scores."""
-    drawn = 1 - errors[resamples].sum(axis=1) / baseline[resamples].sum(axis=1)
-    figures = 1 - errors.sum() / baseline.sum(), *np.quantile(drawn, [0.025, 0.975])
+    """From each day's Brier score, weighted by its number of forecasts."""
+    drawn = brier_skill(errors[resamples].mean(axis=1), baseline[resamples].mean(axis=1))
+    figures = brier_skill(errors.mean(), baseline.mean()), *np.quantile(drawn, [0.025, 0.975])
     return Skill(*(round(float(figure), 4) + 0.0 for figure in figures))
 
 
@@ -97,9 +116,7 @@ def calibration(chances: Floats, truth: Integers) -> list[CalibrationBin]:
     said, happened = chances[:, [UP, DOWN]].ravel(), (truth[:, None] == [UP, DOWN]).ravel()
     tenth = np.minimum(said * 10, 9).astype(np.int64)
     return [
-        CalibrationBin(
-            *(round(float(x[rows].mean()), 4) for x in (said, happened)), int(rows.sum())
-        )
+        CalibrationBin(_mean(said[rows]), _mean(happened[rows]), int(rows.sum()))
         for rows in (tenth == at for at in np.unique(tenth))
     ]
 
@@ -110,6 +127,10 @@ def judge(skill: Skill, placebo: Skill, moves: int) -> Verdict:
     if skill.estimate < LEAST_SKILL:
         return "no-skill"
     return "skill" if skill.low > 0 and skill.estimate > 2 * placebo.estimate else "unclear"
+
+
+def _mean(values: Floats) -> float:
+    return round(float(values.mean()), 4)
 
 
 def _episodes(history: History, trial: Trial) -> Episodes:

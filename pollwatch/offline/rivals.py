@@ -67,7 +67,8 @@ def _by_attributes(
     usable, times = lessons.usable(), lessons.times
     past = posts.view(lessons.panel, times).windows(times, posts.points, posts.features)[usable]
     known = _attributes(past, fit.forecaster.polls_logits(lessons.standing, times)[usable])
-    asked, found = _attributes(series, polls), {}
+    asked = _attributes(series, polls)
+    found: Chances = {}
     for name, classifier in {
         LOGISTIC: make_pipeline(StandardScaler(), LogisticRegression(C=0.01, max_iter=300)),
         FOREST: RandomForestClassifier(50, min_samples_leaf=10, max_samples=0.5, random_state=0),

@@ -1,6 +1,5 @@
 """Training a model on everything stored, and publishing it."""
 
-from collections import Counter
 from datetime import UTC, datetime
 
 import msgspec
@@ -48,19 +47,8 @@ def too_little_data(history: History, days: int, needed: int, task: str) -> TooL
 
 
 def _summary(history: History, lessons: Lessons, fit: Fit) -> ModelSummary:
-    learned = learned_shapelets(
-        fit.forecaster, lessons.panel, lessons.standing, lessons.times[lessons.usable().any(axis=1)]
-    )
-    total = sum(shapelet.weight for shapelet in learned) or 1
-    weights = dict.fromkeys(FEATURES, 0.0)
-    for shapelet in learned:
-        weights[shapelet.feature] += shapelet.weight / total
-    # Variants of one pattern are shown as the weightiest of them.
-    alike: Counter[tuple[str, int]] = Counter()
-    first = {}
-    for shapelet in learned:
-        alike[key := (shapelet.feature, shapelet.direction)] += shapelet.weight / total  # type: ignore[assignment]
-        first.setdefault(key, shapelet)
+    times = lessons.times[lessons.usable().any(axis=1)]
+    learned = learned_shapelets(fit.forecaster, lessons.panel, lessons.standing, times)
     return ModelSummary(
         trained_from=lessons.panel.start,
         trained_until=history.end,
@@ -72,15 +60,18 @@ def _summary(history: History, lessons: Lessons, fit: Fit) -> ModelSummary:
         moves=len(find_moves(lessons.labels)),
         uses_posts=fit.forecaster.posts is not None,
         skill=round(fit.skill, 4),
-        weights={feature: round(weight, 4) for feature, weight in weights.items()},
+        weights={
+            feature: round(sum(one.weight for one in learned if one.feature == feature), 4)
+            for feature in FEATURES
+        },
         shapelets=[
             ShapeletSummary(
-                feature,
-                [round(value, 2) for value in first[feature, direction].shapelet.tolist()],
-                DIRECTIONS[direction],
-                round(weight, 4),
-                first[feature, direction].lead_days,
+                one.feature,
+                [round(value, 2) for value in one.shapelet.tolist()],
+                DIRECTIONS[one.direction],
+                round(one.weight, 4),
+                one.lead_days,
             )
-            for (feature, direction), weight in alike.most_common(_SHAPELETS_SHOWN)
+            for one in learned[:_SHAPELETS_SHOWN]
         ],
     )

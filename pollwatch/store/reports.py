@@ -7,10 +7,11 @@ import msgspec
 from pollwatch.store.db import Db, get_state, set_state
 
 Verdict = Literal["skill", "no-skill", "unclear", "too-few-moves"]
+RivalKind = Literal["ensemble", "polls", "posts", "feature", "placebo"]
 
 
 class Skill(msgspec.Struct, frozen=True):
-    """One minus the ratio of two Brier scores, with a 95% block-bootstrap interval."""
+    """Brier skill, with a 95% block-bootstrap interval."""
 
     estimate: float
     low: float
@@ -19,7 +20,7 @@ class Skill(msgspec.Struct, frozen=True):
 
 class Rival(msgspec.Struct, frozen=True):
     name: str
-    kind: Literal["ensemble", "polls", "posts", "feature", "placebo"]
+    kind: RivalKind
     accuracy: float
     brier: float
     skill: Skill  # Over the best polls-only rival.

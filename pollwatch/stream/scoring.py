@@ -1,5 +1,6 @@
 """Issuing forecasts and trend-change alerts, for the monitor and for backtests alike."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -22,15 +23,17 @@ from pollwatch.stream.policy import Episodes, chances_of, trend_changes
 from pollwatch.stream.scoring_inputs import read_panel, read_standing
 from pollwatch.stream.scoring_model import Model, ModelShelf
 from pollwatch.tables import FEATURES
-from pollwatch.times import DAY
+from pollwatch.times import DAY, iso
+
+log = logging.getLogger(__name__)
 
 _MATCHES_SHOWN = 3
 _CAVEATS = {
-    None: "no backtest has been run",
-    "skill": "the backtest found skill",
-    "no-skill": "the backtest found no skill",
-    "unclear": "the backtest found no clear skill",
-    "too-few-moves": "the backtest had too few poll moves to tell",
+    None: "No backtest has been run on this race.",
+    "skill": "The backtest found skill on this race.",
+    "no-skill": "The backtest found no skill on this race.",
+    "unclear": "The backtest found no clear skill on this race.",
+    "too-few-moves": "The backtest had too few poll moves to tell whether posts help.",
 }
 
 
@@ -43,7 +46,7 @@ class Issuer:
     version: str
     panel: Panel | None  # A model of polls alone needs none.
     standing: Standing
-    caveat: str = ""  # Ends each alert's summary, which is all that a subscriber reads.
+    caveat: str  # Ends each alert's summary, which is all that a subscriber reads.
 
     def outlook(self, times: Integers) -> Outlook:
         return self.forecaster.forecast(self.panel, self.standing, times)
@@ -79,7 +82,7 @@ class Issuer:
             f"{name}'s support is forecast to {'rise' if direction == 'up' else 'fall'} by "
             f"{_counted(settings.threshold, 'point')} or more over the next "
             f"{_counted(settings.horizon_days, 'day')}: {min(chance, 0.99):.0%} likely, "
-            f"against {polls_only:.0%} from polls alone{self.caveat}."
+            f"against {polls_only:.0%} from polls alone. {self.caveat}"
         )
         details = {
             "horizon_days": settings.horizon_days,
@@ -131,6 +134,7 @@ class Forecasts:
     def __init__(self, race: Race, store: Store) -> None:
         self._race = race
         self._shelf = ModelShelf(race, store.folder)
+        self._told_of_training = False
 
     def __call__(self, db: Db, tick: Tick) -> list[Alert]:
         times, alerts = np.array(tick.times), []
@@ -139,6 +143,13 @@ class Forecasts:
             unseen = times >= model.summary.trained_until
             shares.append((model, times[unseen]))
             times = times[~unseen]
+        if shares and len(times) and not self._told_of_training:
+            self._told_of_training = True
+            log.warning(
+                "The model was trained on posts up to %s, so earlier times get no forecast. "
+                "Use `pollwatch backtest` for those.",
+                iso(shares[-1][0].summary.trained_until),
+            )
         for model, its_times in reversed(shares):
             if len(its_times):
                 alerts += self._issue(db, model, its_times)
@@ -146,12 +157,11 @@ class Forecasts:
 
     def _issue(self, db: Db, model: Model, times: Integers) -> list[Alert]:
         first, last, posts = int(times[0]), int(times[-1]), model.forecaster.posts
-        panel = posts and read_panel(
-            db, self._race, first - posts.history(model.summary.step), last
-        )
+        reach = posts.history(model.summary.step) if posts else 0
+        panel = read_panel(db, self._race, first - reach, last) if posts else None
         standing = read_standing(db, self._race, first, last)
         report = read_backtest(db)
-        caveat = f" ({_CAVEATS[report.verdict if report else None]})"
+        caveat = _CAVEATS[report.verdict if report else None]
         issuer = Issuer(
             self._race, model.forecaster, model.summary.version, panel, standing, caveat
         )

@@ -1,6 +1,6 @@
 """Grading live forecasts and alerts once the polls for their horizon are in."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import timedelta
 
 import msgspec
@@ -11,19 +11,20 @@ from pollwatch.models.labels import (
     SETTLE_DAYS,
     UNKNOWN,
     brier,
+    brier_skill,
     later_changes,
     to_labels,
 )
 from pollwatch.models.panel import Floats, Integers
 from pollwatch.race import Race
 from pollwatch.store.alerts import Alert, read_alerts, set_outcome
-from pollwatch.store.db import Db
+from pollwatch.store.db import Db, get_state, set_state
 from pollwatch.store.forecasts import first_forecast_time, read_forecasts
 from pollwatch.store.polls import read_average, read_last_date
 from pollwatch.store.reports import TrackRecord, read_track_record, write_track_record
 from pollwatch.store.timeline import read_closed
 from pollwatch.stream.monitor import Tick
-from pollwatch.times import DAY, date_of, floor, midnight
+from pollwatch.times import DAY, ceil, date_of, floor, midnight
 
 
 class Grader:
@@ -33,6 +34,7 @@ class Grader:
         self._race = race
 
     def __call__(self, db: Db, tick: Tick) -> Iterable[Alert]:
+        self._follow_settings(db, tick)
         record, settings = read_track_record(db), self._race.forecast
         first = first_forecast_time(db, record.graded_until)
         last_date, closed = read_last_date(db), read_closed(db)
@@ -43,6 +45,15 @@ class Grader:
         if first < end:
             write_track_record(db, self._grade(db, record, floor(first, DAY), end))
         return ()
+
+    def _follow_settings(self, db: Db, tick: Tick) -> None:
+        """Forecasts that were issued for another horizon or threshold cannot be graded by these."""
+        question = [self._race.forecast.horizon_days, self._race.forecast.threshold]
+        if tick.times and (before := get_state(db, "graded_question")) != question:
+            set_state(db, "graded_question", question)
+            if before:
+                record, since = read_track_record(db), ceil(tick.times[0], DAY)
+                write_track_record(db, msgspec.structs.replace(record, graded_until=since))
 
     def _grade(self, db: Db, record: TrackRecord, start: int, end: int) -> TrackRecord:
         settings, names = self._race.forecast, self._race.names
@@ -92,11 +103,11 @@ def _updated(record: TrackRecord, chances: Floats, polls: Floats, truth: Integer
         accuracy=accuracy,
         brier=error,
         polls_brier=polls_error,
-        skill=round(1 - error / polls_error, 6) + 0.0 if polls_error else None,
+        skill=round(float(brier_skill(error, polls_error)), 6) + 0.0,
     )
 
 
-def _running_mean(before: float | None, count: int, values: Sequence[float] | np.ndarray) -> float:
+def _running_mean(before: float | None, count: int, values: Floats) -> float:
     from river.stats import Mean  # Slow to import, and needed once a day.
 
     mean = Mean()
