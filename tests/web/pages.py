@@ -23,8 +23,12 @@ class Html(HTMLParser):
         self._inside = None
 
     def handle_data(self, data):
-        if self._inside == "script" and self.elements[-1][1].get("type") == "application/json":
+        if self._inside == "template":
             self.charts[self.having("class", "chart")[-1]["aria-label"]] = json.loads(data)
+        elif self._inside == "script" and self.elements[-1][1].get("type") == "text/html":
+            view = Html(data)
+            self.elements += view.elements
+            self._words.append(view.text)
         elif self._inside not in ("script", "style"):
             self._words.append(data)
 

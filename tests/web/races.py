@@ -31,7 +31,7 @@ from pollwatch.times import DAY, HOUR, date_of
 END = 1_564_617_600  # The start of 1 August 2019.
 GAP = (END - 12 * DAY, END - 11 * DAY)
 VERDICT = "On this made-up backtest, posts beat the polls alone."
-HOSTILE = "\"'></script></template><img src=x onerror=alert(1)>{{7*7}}&amp;"
+HOSTILE = "\"'></script></template><!--<script><img src=x onerror=alert(1)>{{7*7}}&amp;"
 POST_LINK = "https://example.org/@someone/1"
 
 

@@ -7,6 +7,7 @@ import pytest
 from pollwatch.store.alerts import Alert, add_alerts
 from pollwatch.store.exports import EXPORTS
 from pollwatch.stream.health import note_pulse
+from pollwatch.times import iso
 from pollwatch.web.words import SIMULATED
 from tests.web.races import END, HOSTILE, POST_LINK, VERDICT, empty_race
 
@@ -45,6 +46,7 @@ def test_an_alert_comes_with_its_evidence(race, visit):
     alert = visit(race).get(f"/api/alerts/{last['id']}").json()
     assert alert.items() >= last.items()
     assert alert["details"]["contributions"]["supportive"] == 0.9
+    assert alert["details"]["matches"][0]["window_start"] == "2019-07-27T00:00:00Z"
     assert [post["link"] for post in alert["examples"]] == [POST_LINK]
 
 
@@ -62,6 +64,7 @@ def test_status_has_the_forecasts_with_the_verdict(race, visit):
         ("Birch", "2019-08-01T00:00:00Z"),
     ]
     assert status["backtest"]["summary"] == VERDICT
+    assert status["windows"]["end"] == status["track_record"]["graded_until"] == iso(END)
 
 
 def test_an_empty_race_has_empty_tables_and_an_empty_feed(tmp_path, visit):

@@ -1,10 +1,12 @@
 """Placing a chart's parts for templates/chart.html: across in percent, and down in pixels."""
 
+import html
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import msgspec
 import numpy as np
+from markupsafe import Markup
 
 from pollwatch.web.charts.axes import Axis, Values, value_axis
 from pollwatch.web.charts.chart import Chart, Dots, Line, Shade
@@ -97,7 +99,7 @@ class Layout:
             for (_, at, line), y in zip(ends, heights, strict=True)
         ]
 
-    def readout(self) -> str:
+    def readout(self) -> Markup:
         """What static/readout.js shows at the pointer."""
         chart = self.chart
 
@@ -122,8 +124,8 @@ class Layout:
             "lines": lines,
             "dots": dots,
         }
-        # Inside a script element, only "<" can end the data early.
-        return msgspec.json.encode(readout).decode().replace("<", "\\u003c")
+        # An element's text needs no escaped quotes, and there are thousands.
+        return Markup(html.escape(msgspec.json.encode(readout).decode(), quote=False))
 
     def _value(self, value: float) -> str:
         chart = self.chart

@@ -8,7 +8,7 @@
   let active = null;
 
   function dataOf(chart) {
-    if (!parsed.has(chart)) parsed.set(chart, JSON.parse(chart.querySelector("script").textContent));
+    if (!parsed.has(chart)) parsed.set(chart, JSON.parse(chart.querySelector("template").content.textContent));
     return parsed.get(chart);
   }
 

@@ -1,18 +1,15 @@
-// The report holds every view as a template, and shows the one that the address names after "#".
+// The report holds every view's HTML, and shows the one that the address names after "#".
 (() => {
-  const views = new Map([...document.querySelectorAll("template")].map((t) => [t.dataset.address, t]));
-
-  // The overview is not a template in the file, so that it shows without scripts too.
-  const overview = document.createElement("template");
-  overview.content.append(...document.getElementById("view").cloneNode(true).childNodes);
-  overview.dataset.title = document.title;
-  views.set("/", overview);
+  const view = document.getElementById("view");
+  const views = new Map([...document.querySelectorAll("[data-address]")].map((v) => [v.dataset.address, v]));
+  // The overview is in place from the start, so that it shows without scripts too.
+  views.set("/", { textContent: view.innerHTML, dataset: { title: document.title } });
 
   function route(event) {
-    const template = views.get(location.hash.slice(1) || "/");
-    if (!template) return;
-    document.getElementById("view").replaceChildren(template.content.cloneNode(true));
-    document.title = template.dataset.title;
+    const wanted = views.get(location.hash.slice(1) || "/");
+    if (!wanted) return;
+    view.innerHTML = wanted.textContent;
+    document.title = wanted.dataset.title;
     document.dispatchEvent(new Event("viewchange"));
     if (!event) return;
     document.querySelector("main").focus({ preventScroll: true });
