@@ -51,9 +51,9 @@ def more_candidates(files, folder):
                 pl.col("text").str.replace(names, "${1}" + letter),
             ],
         )
-    copies = {name + letter: pl.col(name) for letter in COPIES for name in CANDIDATES}
-    polls = pl.read_csv(files.polls).with_columns(**copies)
-    polls.with_columns((pl.col(*CANDIDATES, *copies) / 10).round(1)).write_csv(files.polls)
+    copies = {name + letter: pl.col(name) / 15 for letter in COPIES for name in CANDIDATES}
+    polls = pl.read_csv(files.polls).with_columns(pl.col(CANDIDATES) * 0.4, **copies)
+    polls.write_csv(files.polls, float_precision=1)
     with (folder / "race.toml").open("a") as settings:
         settings.writelines(f'[[candidates]]\nname = "{name}"\n' for name in copies)
 
@@ -140,7 +140,7 @@ def main():
             enlarge(files, folder)
         heading(f"Commands: simulated race, {size}")
         for name, cost in time_commands(folder, files):
-            row(name, cost)
+            row(name, cost, note=f"{cost.cpu_seconds:.1f} CPU s" if cost.cpu_seconds else "")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -16,11 +16,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 SIMULATED = "This race is simulated. Nothing in it is evidence about a real one."
-_TIMES = frozenset(
-    {"time", "start", "end", "reached", "progressed", "heard", "failing_since", "last_post"}
-    | {"last_delivery", "trained_from", "trained_until", "graded_until"}
-)
-_DETAIL = frozenset({"shapelets", "rivals", "calibration", "cursor"})
 
 
 @app.command()
@@ -29,36 +24,16 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show freshness, coverage, polls, the model and undelivered alerts."""
-    import msgspec
-
     from pollwatch.race import load_race
     from pollwatch.store.db import Store
-    from pollwatch.store.status import read_status
+    from pollwatch.store.status import read_status, status_fields
 
     race = load_race(race_folder(context))
     state = read_status(race, Store(race.folder), int(time.time()))
     if as_json:
-        plain = msgspec.to_builtins(state) | {"forecasts": [f._asdict() for f in state.forecasts]}
-        typer.echo(json.dumps(_readable(plain), indent=2))
+        typer.echo(json.dumps(status_fields(state), indent=2))
     else:
         typer.echo(describe(state))
-
-
-def _readable(value: Any) -> Any:
-    """With times written out, and without the detail that other commands show."""
-    if isinstance(value, list):
-        return [_readable(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    return {
-        key: item
-        if key in ("posts", "average")  # Their keys are candidates' names.
-        else (iso(item) if item else None)
-        if key in _TIMES
-        else _readable(item)
-        for key, item in value.items()
-        if key not in _DETAIL
-    }
 
 
 def describe(state: "Status") -> str:

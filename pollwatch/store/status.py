@@ -1,6 +1,9 @@
 """The state of a race at a glance. It imports nothing slow, since `status` must answer at once."""
 
 from dataclasses import dataclass
+from typing import Any
+
+import msgspec
 
 from pollwatch.race import Race
 from pollwatch.store.db import Db, Store, get_state
@@ -16,6 +19,14 @@ from pollwatch.store.reports import Backtest, TrackRecord, read_backtest, read_t
 from pollwatch.store.settings import settings_changed
 from pollwatch.store.sources import SourceState, read_sources
 from pollwatch.store.timeline import STEP_NAMES, read_span, read_step
+from pollwatch.times import iso
+
+_TIMES = frozenset(
+    {"time", "start", "end", "reached", "progressed", "heard", "failing_since", "last_post"}
+    | {"last_delivery", "trained_from", "trained_until", "graded_until"}
+)
+_DETAIL = frozenset({"shapelets", "rivals", "calibration", "cursor"})
+_BY_CANDIDATE = frozenset({"posts", "average"})
 
 
 @dataclass(frozen=True)
@@ -79,6 +90,23 @@ def read_status(race: Race, store: Store, now: int) -> Status:
             problems=read_problems(db, race, model),
             next_steps=read_next_steps(db),
         )
+
+
+def status_fields(status: Status) -> dict[str, Any]:
+    """As JSON gives it: times written out, and without the detail that other commands show."""
+    forecasts = [forecast._asdict() for forecast in status.forecasts]
+    return _readable(msgspec.to_builtins(status) | {"forecasts": forecasts})
+
+
+def _readable(table: dict[str, Any]) -> dict[str, Any]:
+    def field(key: str, value: Any) -> Any:
+        if key in _TIMES:
+            return iso(value) if value else None
+        if isinstance(value, list):
+            return [field(key, item) for item in value]
+        return _readable(value) if isinstance(value, dict) and key not in _BY_CANDIDATE else value
+
+    return {key: field(key, value) for key, value in table.items() if key not in _DETAIL}
 
 
 def _windows(db: Db, race: Race, now: int) -> WindowStatus:
