@@ -15,20 +15,27 @@ def race_folder(context: typer.Context) -> Path:
     return folder
 
 
-def open_race(context: typer.Context) -> "tuple[Race, Store]":
-    """The race that `-C` picked, and its store, rescored first if race.toml calls for it."""
+def open_race(context: typer.Context, refit: bool = True) -> "tuple[Race, Store]":
+    """The race that `-C` picked, and its store, first brought into line with race.toml."""
     from pollwatch.race import load_race
     from pollwatch.store.db import Store
-    from pollwatch.store.settings import settings_changed
+    from pollwatch.store.settings import fit_is_stale, settings_changed
+    from pollwatch.store.timeline import has_dirty_windows
 
     race = load_race(race_folder(context))
     store = Store(race.folder)
     with store.read() as db:
-        changed = settings_changed(db, race)
-    if changed:
+        # An import that was interrupted leaves its posts stored and their windows to be computed.
+        rescore = settings_changed(db, race) or has_dirty_windows(db)
+        refit = refit and fit_is_stale(db, race)
+    if rescore:
         from pollwatch.stream.rescore import reconcile
 
         reconcile(race, store)
+    if refit:
+        from pollwatch.offline.ground_truth import follow_settings
+
+        follow_settings(race, store)
     return race, store
 
 

@@ -30,7 +30,7 @@ def import_(
     context: typer.Context, places: Annotated[list[str], typer.Argument(metavar="FILE_OR_URL...")]
 ) -> None:
     """Add or correct polls, and refit the average."""
-    race, store = open_race(context)
+    race, store = open_race(context, refit=False)
     from pollwatch.offline.poll_import import import_polls
 
     done = import_polls(race, store, *places)
@@ -52,7 +52,7 @@ def fit(
     ] = False,
 ) -> None:
     """Refit the average. Imports and feeds go on using the method picked here."""
-    race, store = open_race(context)
+    race, store = open_race(context, refit=False)
     from pollwatch.models.forest import PUBLISHED
     from pollwatch.offline import forest_search, ground_truth
 
@@ -80,7 +80,7 @@ def evaluate(
     ] = None,
 ) -> None:
     """Score each method on the polls that came next."""
-    race, store = open_race(context)
+    race, store = open_race(context, refit=False)
     from pollwatch.offline import ground_truth, poll_scores
 
     with store.read() as db:

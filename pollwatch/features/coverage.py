@@ -17,6 +17,9 @@ FILES = "files"  # The one source that stands for every file, whose coverage is 
 USUAL_DAYS = 14
 _IMPLAUSIBLE_SILENCE = 6.0  # Expected posts. Chance alone gives none 1 time in 400.
 _LONG_SILENCE = 20  # Minutes.
+BUSY_MINUTES = 30  # An hour with posts in this many minutes can show that some are absent.
+_LONGEST_NIGHT = 16  # Hours. A longer silence is no time of day, however often it comes.
+_NIGHT_RATE = 0.1  # The least that is expected in it, as a part of the rate in hours with posts.
 _SKETCH_BITS = 63  # What fits in one SQLite integer.
 
 
@@ -70,14 +73,29 @@ def infer_coverage(activity: NDArray[np.int64]) -> Coverage:
     rate[at] = -_SKETCH_BITS * np.log1p(np.bitwise_count(sketch) / -(_SKETCH_BITS + 1.0))
     active[at] = np.bitwise_count(minutes)
 
-    run = np.cumsum(active > 0)  # The hours of one silence share a number.
-    expected = np.bincount(run, _usual(rate, lead) * (active == 0))
-    coverage = np.where(expected[run] * (active == 0) >= _IMPLAUSIBLE_SILENCE, MISSING, COMPLETE)
-
-    usual_minutes = _usual(active, lead)[at]
-    thin = (usual_minutes >= 30) & (active[at] < usual_minutes / 2) & _has_long_silence(minutes)
+    coverage = np.where(_expected_in_silence(rate, lead) >= _IMPLAUSIBLE_SILENCE, MISSING, COMPLETE)
+    usual = _usual(active, lead)[at]
+    usual[0] = active[lead : lead + 2].max()  # The first hour has only the next to go by.
+    thin = (usual >= BUSY_MINUTES) & (active[at] < usual / 2) & _has_long_silence(minutes)
     coverage[at[thin]] = PARTIAL
     return coverage[lead:length].astype(np.int8)
+
+
+def _expected_in_silence(rate: NDArray[np.float64], lead: int) -> NDArray[np.float64]:
+    """For each empty hour, the posts that its whole run of empty hours should have held."""
+    empty, usual = rate == 0, _usual(rate, lead)
+    run = np.cumsum(~empty)  # The hours of one silence share a number.
+    # A scraper that is cut off every day teaches `usual` that most of the day is empty.
+    posts, hours = (_by_day(table) for table in (usual, _usual(1.0 - empty, lead)))
+    least = _NIGHT_RATE * posts / np.maximum(hours, 1)
+    too_long = np.bincount(run, empty)[run] > _LONGEST_NIGHT
+    expected = np.maximum(usual, least * too_long) * empty
+    return np.asarray(np.bincount(run, expected)[run] * empty)
+
+
+def _by_day(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each hour, its day's total."""
+    return np.repeat(values.reshape(-1, 24).sum(axis=1), 24)
 
 
 def _usual(values: NDArray[np.float64], lead: int) -> NDArray[np.float64]:
@@ -120,6 +138,20 @@ def claimed_coverage(
             coverage[touched, column] = np.maximum(coverage[touched, column], PARTIAL)
             coverage[whole, column] = COMPLETE
     return coverage
+
+
+def beside_live_sources(
+    inferred: Coverage,
+    minutes: NDArray[np.int64],
+    members: Sequence[Membership],
+    hours: NDArray[np.int64],
+) -> Coverage:
+    """Files' coverage, where only busy ones can stand in for a live source that was down."""
+    live = [belongs(member, hours) for member in members if member.source != FILES]
+    files = [belongs(member, hours) for member in members if member.source == FILES]
+    standing_in = np.any(live, axis=0) & ~np.any(files, axis=0)
+    proven = np.digitize(np.bitwise_count(minutes), [1, BUSY_MINUTES]).astype(np.int8)
+    return np.where(standing_in, np.minimum(inferred, proven), inferred)
 
 
 def combine_sources(

@@ -42,7 +42,7 @@ def read_counts(path: Path, race: Race) -> tuple[pl.DataFrame, int]:
         schema=COUNTS,
     )
     if "coverage" in table.headings:  # As in pollwatch's own export of windows.
-        covered = table.cells["coverage"].ne_missing("missing")
+        covered = ~table.cells["coverage"].is_in(["missing", "partial"]).fill_null(False)
         counts = counts.with_columns(pl.when(covered).then(pl.col(FEATURES)))
     first = counts.select(
         row=pl.struct(pl.all()).is_first_distinct(),

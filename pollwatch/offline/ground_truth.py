@@ -1,5 +1,6 @@
 """The race's ground truth: the poll average in hindsight, and as it was known on each day."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,6 +19,9 @@ from pollwatch.race import Race
 from pollwatch.race.polls import Method
 from pollwatch.store import polls as stored
 from pollwatch.store.db import Db, Store, get_state, set_state
+from pollwatch.store.settings import fitting_settings
+
+log = logging.getLogger(__name__)
 
 NO_POLLS = "There are no polls yet. Add some with `pollwatch polls import FILE`."
 
@@ -76,6 +80,18 @@ def refit(
     return revise(race, store, unchanged, method, weighting, must_use=True)
 
 
+def follow_settings(race: Race, store: Store) -> None:
+    """Refit after race.toml has changed. Settings that cannot be applied block no command."""
+    try:
+        truth = revise(race, store, lambda questions: questions)
+    except PollwatchError as error:
+        log.warning("%s Until then, the average is that of the earlier settings.", error)
+    else:
+        log.warning(
+            "%s", why_unused(truth.polls) or "race.toml changed, so the polls were refitted."
+        )
+
+
 def revise(
     race: Race,
     store: Store,
@@ -104,6 +120,7 @@ def revise(
                     stored.replace_questions(db, questions)
                 stored.replace_fit(db, picked, truth.averages, truth.polls, truth.house_effects)
                 set_state(db, "forest_weighting", [weights.alpha, weights.lambda_])
+                set_state(db, "fitting_settings", fitting_settings(race))
                 return truth
 
 

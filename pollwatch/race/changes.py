@@ -1,4 +1,4 @@
-"""Noticing that race.toml was edited while a monitor runs."""
+"""Noticing that race.toml or its stance model was changed while a monitor runs."""
 
 import logging
 from threading import Event
@@ -11,12 +11,15 @@ log = logging.getLogger(__name__)
 
 
 def wait_for_change(race: Race, stop: Event) -> None:
-    """Return once race.toml holds other, valid settings, or `stop` is set."""
-    complaint = None
+    """Return once race.toml holds other, valid settings, its stance model is new, or `stop`."""
+    complaint, stamp = None, race.stance_stamp()
     while not stop.wait(1):
         try:
             if load_race(race.folder) != race:
                 log.info("race.toml has changed.")
+                return
+            if race.stance_stamp() not in (stamp, None):
+                log.info("The stance model has changed.")
                 return
         except (PollwatchError, OSError) as error:
             if complaint != (complaint := str(error)):

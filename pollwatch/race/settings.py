@@ -60,6 +60,11 @@ class Race(Settings):
     def names(self) -> list[str]:
         return [candidate.name for candidate in self.candidates]
 
+    def stance_stamp(self) -> tuple[int, int] | None:
+        """The size and time of the race's own stance model, which change when it is retrained."""
+        path = self.folder / (self.posts.stance_model or "")
+        return (path.stat().st_size, path.stat().st_mtime_ns) if path.is_file() else None
+
     def located(self, folder: Path) -> Self:
         """The same race, kept in another folder."""
         race = self.model_copy()

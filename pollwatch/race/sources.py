@@ -30,6 +30,11 @@ class _Source(Settings):
         """How long the source may make no progress while all is well."""
         return 0
 
+    @property
+    def delay_seconds(self) -> int:
+        """How long after its end an hour's posts may come while all is well."""
+        return 0
+
 
 class BlueskySettings(_Source):
     kind: Literal["bluesky"] = "bluesky"
@@ -53,6 +58,10 @@ class _Polled(_Source):
     @property
     def pause_seconds(self) -> int:
         return self.every_minutes * MINUTE
+
+    @property
+    def delay_seconds(self) -> int:
+        return self.every_minutes * MINUTE if self.every_minutes > 60 else 0
 
 
 class XSettings(_Polled):
@@ -116,6 +125,10 @@ class FolderSettings(_Source):
     @property
     def pause_seconds(self) -> int:
         return int(self.scan_seconds)
+
+    @property
+    def delay_seconds(self) -> int:
+        return self.delay_minutes * MINUTE
 
 
 SourceSettings = BlueskySettings | XSettings | CommandSettings | FolderSettings

@@ -15,6 +15,7 @@ from pollwatch.features.coverage import (
     Coverage,
     Membership,
     belongs,
+    beside_live_sources,
     claimed_coverage,
     combine_sources,
     infer_coverage,
@@ -32,9 +33,16 @@ def add_activity(db: Db, activity: Collection[Activity]) -> None:
         "SET minutes = minutes | excluded.minutes, sketch = sketch | excluded.sketch",
         ((seen.hour, seen.minutes, seen.sketch) for seen in activity),
     )
-    db.executemany("DELETE FROM unmatched WHERE hour = ?", ((seen.hour,) for seen in activity))
-    mark_dirty(db, (seen.hour for seen in activity))
-    first = min(seen.hour for seen in activity)
+    hours = [seen.hour for seen in activity]
+    first, last = min(hours), max(hours)
+    lulls = db.execute(
+        "SELECT hour FROM unmatched JOIN inferred USING (hour) WHERE hour BETWEEN ? AND ? "
+        "EXCEPT SELECT hour FROM activity",
+        (first, last),
+    )
+    hours += [hour for (hour,) in lulls]
+    db.executemany("DELETE FROM unmatched WHERE hour = ?", ((hour,) for hour in hours))
+    mark_dirty(db, hours)
     set_state(db, "infer_from", min(first, get_state(db, "infer_from") or first))
 
 
@@ -95,9 +103,11 @@ def read_coverage(db: Db, hours: NDArray[np.int64], names: Sequence[str]) -> Cov
         source: claimed_coverage(claims, hours, names)
         for source, claims in read_claims(db, start, end).items()
     }
-    inferred = np.repeat(_read_inferred(db, hours)[:, None], len(names), axis=1)
+    members, minutes = read_members(db), _by_hour(db, "minutes FROM activity", hours)
+    inferred = beside_live_sources(_read_inferred(db, hours), minutes, members, hours)
+    inferred = np.repeat(inferred[:, None], len(names), axis=1)
     by_source[FILES] = np.maximum(inferred, by_source.get(FILES, MISSING))
-    coverage = combine_sources(by_source, read_members(db), hours)
+    coverage = combine_sources(by_source, members, hours)
     rows = {hour: row for row, hour in enumerate(hours.tolist())}
     for hour, name in db.execute(
         "SELECT * FROM unmatched WHERE hour >= ? AND hour < ?", (start, end)
@@ -159,6 +169,11 @@ def _hour_before(db: Db, time: int) -> int | None:
 
 
 def _read_inferred(db: Db, hours: NDArray[np.int64]) -> Coverage:
-    query = "SELECT hour, coverage FROM inferred WHERE hour BETWEEN ? AND ?"
+    return _by_hour(db, "coverage FROM inferred", hours).astype(np.int8)
+
+
+def _by_hour(db: Db, column: str, hours: NDArray[np.int64]) -> NDArray[np.int64]:
+    """A column's value in each hour, or 0."""
+    query = f"SELECT hour, {column} WHERE hour BETWEEN ? AND ?"
     stored = dict(db.execute(query, (int(hours[0]), int(hours[-1]))))
-    return np.array([stored.get(hour, MISSING) for hour in hours.tolist()], np.int8)
+    return np.array([stored.get(hour, 0) for hour in hours.tolist()], np.int64)

@@ -13,16 +13,19 @@ from dataclasses import dataclass
 
 from pollwatch.features.coverage import FILES
 from pollwatch.race import Race
+from pollwatch.race.sources import SourceSettings
 from pollwatch.store.alerts import Alert, add_alerts
 from pollwatch.store.coverage import retire_members
 from pollwatch.store.db import Db, Store, get_state, set_state
 from pollwatch.store.outbox import enqueue
 from pollwatch.store.posts import drop_old_text
+from pollwatch.store.settings import candidates_changed
 from pollwatch.store.sources import SourceState, read_sources
 from pollwatch.store.timeline import extend_span, read_closed, read_step
 from pollwatch.store.windows import refresh_windows
 from pollwatch.stream.batch import Mentions
 from pollwatch.stream.ingest import store_posts, store_receipt
+from pollwatch.stream.rescore import reconcile
 from pollwatch.stream.sinks.delivery import Sink
 from pollwatch.times import DAY, HOUR, floor
 
@@ -92,19 +95,23 @@ class Monitor:
         until = min(get_state(db, "played_until", 0), now)
         if live:
             states = read_sources(db)
-            limits = [self._limit(states.get(s.name), now, caught_up) for s in self.race.sources]
+            limits = [self._limit(s, states.get(s.name), now, caught_up) for s in self.race.sources]
             until = max(until, min([now - self.race.grace_seconds, *limits]))
         times = range(0) if closed is None else range(closed + step, until + 1, step)
         return Tick(times[:_STEPS_AT_ONCE], step, now, live and caught_up)
 
-    def _limit(self, source: SourceState | None, now: int, caught_up: bool) -> int:
+    def _limit(
+        self, source: SourceSettings, state: SourceState | None, now: int, caught_up: bool
+    ) -> int:
         """How far one source lets hours close. One that is behind but moving is waited for."""
-        reached, progressed = (source.reached or 0, source.progressed or 0) if source else (0, 0)
-        deadline = now - self.race.deadline_seconds
+        reached, progressed = (state.reached or 0, state.progressed or 0) if state else (0, 0)
+        deadline = now - self.race.deadline_seconds - source.delay_seconds
         stalled = caught_up and max(progressed, self._started or now) <= deadline
         return max(reached, deadline) if stalled else reached
 
     def _turn(self, db: Db, tick: Tick) -> list[Alert]:
+        if candidates_changed(db, self.race):  # By a command that read race.toml at another time.
+            reconcile(self.race, self.store)
         if tick.times:
             self._retire_sources(db, tick.times[0] - tick.step)
             extend_span(db, tick.times[0], tick.times[-1])
@@ -112,8 +119,9 @@ class Monitor:
         refresh_windows(db, self.race.names)
         alerts = [alert for watch in self._watchers for alert in add_alerts(db, watch(db, tick))]
         live_since = get_state(db, "live_since")
+        delay = max((source.delay_seconds for source in self.race.sources), default=0)
         for alert in alerts:
-            news = live_since is not None and alert.time >= tick.now - _NEWS_AGE
+            news = live_since is not None and alert.time >= tick.now - delay - _NEWS_AGE
             for sink in self._sinks:
                 if sink.wants(alert, news):
                     enqueue(db, sink.name, alert.id)

@@ -95,8 +95,9 @@ class Surges:
         windows = read_windows(db, start, tick.times[-1]).filter(coverage="complete")
         times = np.arange(start, tick.times[-1], tick.step)
         regimes = dict(zip(times.tolist(), read_regimes(db, times).tolist(), strict=True))
+        matching = get_state(db, "matching")  # Other aliases or stances are on another scale too.
         for time, rows in groupby(windows.iter_rows(named=True), lambda row: row["time"]):
-            if state["regime"] != (regime := [regimes.get(time), tick.step]):
+            if state["regime"] != (regime := [regimes.get(time), tick.step, matching]):
                 state["regime"] = regime
                 baselines.clear()
             for window in rows:

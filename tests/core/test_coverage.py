@@ -76,3 +76,28 @@ def test_losing_one_of_two_sources_is_partial_until_it_leaves_the_race(tmp_path)
     live.advance(START + 2 * HOUR + 5 * MINUTE)
     Live(*make_race(tmp_path, settings="")).advance(START + 4 * HOUR + 5 * MINUTE)
     assert (hours_that_are("complete", store), hours_that_are("partial", store)) == ([0, 2, 3], [1])
+
+
+def test_a_scraper_that_is_cut_off_at_the_same_hour_every_day_leaves_gaps(tmp_path):
+    race, store = make_race(tmp_path)
+    hours = [hour for hour in range(24 * 6) if hour % 24 >= 21]
+    load(race, store, steady(hours))
+    assert hours_that_are("complete", store) == hours
+
+
+def test_the_hour_that_a_busy_file_starts_late_in_is_partial(tmp_path):
+    race, store = make_race(tmp_path)
+    load(race, store, steady([0], each=60)[55:])
+    load(race, store, steady([1, 2], each=60))
+    assert (hours_that_are("partial", store), hours_that_are("complete", store)) == ([0], [1, 2])
+
+
+def test_a_thin_file_does_not_turn_a_live_sources_outage_into_zeros(tmp_path):
+    race, store = make_race(tmp_path, settings="")
+    live, end = Live(race, store), START + 6 * HOUR
+    live.send(START, claims=(Claim(START, START + HOUR), Claim(end - HOUR, end)), reached=end)
+    live.advance(end + 5 * MINUTE)
+    load(race, store, steady([1, 4], each=1))
+    assert (hours_that_are("partial", store), hours_that_are("missing", store)) == ([1, 4], [2, 3])
+    load(race, store, steady(range(1, 5), each=60))
+    assert hours_that_are("complete", store) == list(range(6))

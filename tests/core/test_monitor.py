@@ -165,3 +165,17 @@ def test_examples_lean_the_asked_way_and_have_different_authors(tmp_path):
 )
 def test_a_post_has_a_link_only_where_its_id_proves_one(id, link):
     assert link_to(id, START) == link
+
+
+def test_a_source_that_is_asked_seldom_is_waited_for_and_its_alerts_are_news(tmp_path):
+    seldom = '[[sources]]\nkind = "command"\nargv = ["scrape"]\nevery_minutes = 360'
+    sinks = [SimpleNamespace(name="person", wants=lambda alert, news: news)]
+    live = Live(*make_race(tmp_path, seldom), [every_hour], sinks)
+    live.send(START, source="command", **covered(START))
+    for hour in range(6):
+        live.advance(START + hour * HOUR + 30 * MINUTE)
+    assert counts(live) == []
+    live.send(START + 6 * HOUR, source="command", **covered(START + 6 * HOUR))
+    alerts = live.advance(START + 6 * HOUR + 5 * MINUTE)
+    with live.monitor.store.read() as db:
+        assert (len(alerts), read_deliveries(db)[0].undelivered) == (6, 7)

@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from pollwatch.errors import PollwatchError
 from pollwatch.store.alerts import Alert, add_alerts
 from pollwatch.store.outbox import enqueue, read_deliveries
 from pollwatch.stream.sinks.delivery import deliver_due, delivering
@@ -137,3 +138,11 @@ def test_a_trial_reaches_one_subscriber_or_names_the_missing_variable(
         assert cli("-C", tmp_path, "alerts", "test", "hook").out == "hook: sent\n"
         assert "CHAT is not set" in cli("-C", tmp_path, "alerts", "test", fails=True).err
     assert [json.loads(request.body)["kind"] for request in hook.accepted] == ["test"]
+
+
+@pytest.mark.parametrize("url", ["http://127.0.0.1:port/hush", "https:///hush", "http://a..b/hush"])
+def test_a_malformed_webhook_is_refused_at_once_and_not_quoted(tmp_path, monkeypatch, url):
+    monkeypatch.setenv("HOOK", url)
+    with pytest.raises(PollwatchError, match="HOOK must be an address") as refusal:
+        subscriber_sinks(make_race(tmp_path, tables=CANDIDATES + HOOK)[0])
+    assert "hush" not in str(refusal.value)

@@ -6,7 +6,7 @@ from pollwatch.stream.batch import FROM_FILES, Batch
 from pollwatch.stream.importing import import_posts
 from pollwatch.stream.surges import Surges
 from pollwatch.times import DAY, HOUR
-from tests.core.support import LATER, START, Live, make_race, post, table
+from tests.core.support import CANDIDATES, LATER, START, Live, make_race, post, table
 
 TEXTS = ["I love Alder, great plan", "Alder speaks at noon", "Alder is a liar and a disgrace"]
 NIGHT = START + 9 * DAY + 3 * HOUR
@@ -60,3 +60,14 @@ def test_a_swing_in_stance_is_a_surge_in_its_direction(tmp_path):
 def test_the_end_of_a_gap_is_no_surge(tmp_path):
     outage = pl.col("time").is_between(START + 6 * DAY, START + 9 * DAY + 12 * HOUR, closed="left")
     assert surges(tmp_path, rhythm().filter(~outage)) == []
+
+
+def test_a_wider_alias_is_no_surge(tmp_path):
+    nicknamed = table(post(f"n{t}", t, "Aldie is on air") for t in range(START, NIGHT + DAY, 60))
+    posts = pl.concat([rhythm(), nicknamed])
+    wider = CANDIDATES.replace('"Alder"', '"Alder"\naliases = ["alder", "aldie"]')
+    for tables, late in ((CANDIDATES, False), (wider, True)):
+        race, store = make_race(tmp_path, tables=tables)
+        piece = posts.filter((pl.col("time") >= NIGHT) == late)
+        import_posts(race, store, [Batch(FROM_FILES, piece)], LATER, True)
+        assert Live(race, store, [Surges(race)]).advance(LATER) == []

@@ -88,12 +88,22 @@ def _message(race: Race, alert: Alert) -> tuple[str, str]:
 
 def _webhook_sender(race: Race, subscriber: Subscriber) -> Callable[[Alert], None]:
     url = _secret(subscriber, subscriber.webhook_env)
-    if not url.startswith(("http://", "https://")):
+    if not _is_web_address(url):
         raise PollwatchError(
-            f'Subscriber "{subscriber.name}": {subscriber.webhook_env} must start with https:// '
-            "or http://. For an Apprise URL, use url_env."
+            f'Subscriber "{subscriber.name}": {subscriber.webhook_env} must be an address that '
+            "starts with https:// or http://. For an Apprise URL, use url_env."
         )
     return partial(_post, race, url, _secret(subscriber, subscriber.secret_env))
+
+
+def _is_web_address(url: str) -> bool:
+    import httpx
+
+    try:
+        parts = httpx.URL(url)
+        return parts.scheme in ("http", "https") and bool(parts.raw_host.decode().encode("idna"))
+    except (httpx.InvalidURL, UnicodeError):
+        return False
 
 
 def _post(race: Race, url: str, secret: str, alert: Alert) -> None:

@@ -19,7 +19,7 @@ from pollwatch.store.db import Store
 from pollwatch.store.sources import SourceState
 from pollwatch.stream.batch import Batch, Receipt
 from pollwatch.stream.sources.base import Batches, Clock, pause, with_deletions
-from pollwatch.times import HOUR, MINUTE, iso
+from pollwatch.times import HOUR, iso
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ class Folder:
                     fed = now if batch.posts.height else fed
                     yield Batch(self._signed(batch.receipt, fed, now), batch.posts)
                     pause(stop, 0)
-            reached = now - self._settings.delay_minutes * MINUTE
+            reached = now - self._settings.delay_seconds
             yield Batch(self._signed(Receipt(reached=reached), fed, now))
             pause(stop, self._settings.scan_seconds)
 
