@@ -13,11 +13,11 @@ _NOBODY = re.compile(
     r"(all )?others?|other .*|some(one|body) else|undecided.*|unsure|not sure|dk"
     r"|(don t|dont|do not) know|no opinion|no answer|none.*|neither|refused|not voting"
     r"|(would not|wouldn t|won t|will not) vote|alternate answers|autres?|sonstige|otros"
+    r"|outros|altri|indecis[oi]?s?|brancos?( .*)?|nulos?|blancs?( .*)?|abstention"
+    r"|nao sabe.*|ns n[cr]"
 )
-_NATION = frozenset({
-    "", "national", "nationwide", "nation", "federal", "all", "overall", "us", "u s", "usa",
-    "u s a", "united states", "uk", "gb", "united kingdom", "great britain", "canada", "australia",
-})  # fmt: skip
+ROUND_COLUMNS = ("round", "tour", "turno")
+_RUNOFF = re.compile(r"\b(2\D*|second|deuxieme|segundo|run ?off)\b")
 _LETTERS = "A+ A A- B+ B B- C+ C C- D+ D D- F".split()  # noqa: SIM905
 _GRADES = {letter: float(rank) for rank, letter in enumerate(_LETTERS)}
 _GRADES |= {"A/B": 2.5, "B/C": 5.5, "C/D": 8.5}
@@ -27,6 +27,10 @@ class Answer(msgspec.Struct, frozen=True, array_like=True, order=True, gc=False)
     name: str
     full_name: str
     share: float
+
+    @property
+    def label(self) -> tuple[str, str]:
+        return self.name, self.full_name
 
 
 class Question(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -55,6 +59,12 @@ class Question(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         return self.start + (self.end - self.start) / 2
 
     @property
+    def is_runoff(self) -> bool:
+        rounds = (plain(self.details[name]) for name in ROUND_COLUMNS if name in self.details)
+        second = any(map(_RUNOFF.search, rounds))
+        return second and sum(is_contender(answer.name) for answer in self.answers) == 2
+
+    @property
     def series(self) -> tuple[str, str, str]:
         """What the polls of one tracker share. With no pollster, only equal figures go together."""
         pollster = plain(self.pollster) or f" {self.sample_size} {self.answers}"
@@ -78,11 +88,6 @@ def grade_rank(grade: str) -> float | None:
     if grade[:1].isdigit():
         return (3 - float(grade)) * 4 if float(grade) <= 3 else None
     return _GRADES.get(grade)
-
-
-def plain_region(region: str) -> str:
-    """Empty for the whole nation, however it is spelled."""
-    return "" if plain(region) in _NATION else plain(region)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -137,10 +137,14 @@ def why_unused(polls: pl.DataFrame) -> str | None:
     if None in reasons:
         return None
     listed = "; ".join(f"{reason} ({count})" for reason, count in reasons.most_common(3))
-    return (
-        f"Every poll is left out: {listed}. Check region, since and where under [polls] in "
-        "race.toml, and each candidate's poll_names."
+    advice = "Check region, since and where under [polls] in race.toml, and each poll_names."
+    elsewhere = polls.drop_nulls("candidate").filter(
+        pl.col("left_out") == pl.format("a poll of {}", "region")
     )
+    if elsewhere.height > polls["candidate"].count() / 2:
+        region = Counter(elsewhere["region"]).most_common(1)[0][0]
+        advice = f'For the race in {region}, set region = "{region}" under [polls] in race.toml.'
+    return f"Every poll is left out: {listed}. {advice}"
 
 
 def _report(polls: pl.DataFrame, weighted: pl.DataFrame) -> pl.DataFrame:

@@ -40,6 +40,7 @@ def choose(race: Race, questions: Sequence[Question]) -> list[Choice]:
     for choice in choices:
         _read(race, ballot, choice)
     _check_subjects(choices)
+    _leave_out_runoffs(choices)
     recent, used = RecentFields(set(race.names)), UsedPolls()
     open_choices = (choice for choice in choices if not choice.left_out)
     for _, poll in groupby(open_choices, key=lambda c: (c.published, c.question.poll)):
@@ -86,6 +87,14 @@ def _check_subjects(choices: Sequence[Choice]) -> None:
                         f"race.toml: the polls for {name} are about both {other} and {subject}. "
                         f'Pick one, as in [polls] where = {{ politician = "{subject}" }}.'
                     )
+
+
+def _leave_out_runoffs(choices: Sequence[Choice]) -> None:
+    """Shares of two rounds do not mix, and the race is the first unless `[polls]` drops that."""
+    first = next((c for c in choices if not c.left_out and not c.question.is_runoff), None)
+    for choice in choices:
+        if first and choice.question.is_runoff and choice.published >= first.published:
+            choice.left_out = choice.left_out or "a second round"
 
 
 def _published(race: Race, question: Question) -> date:

@@ -15,7 +15,7 @@ from pollwatch.store.polls import AVERAGE
 
 # A candidate has left once they have been off the polls for some days, and for too many polls to be
 # chance, going by how often their last few were offered.
-GONE_DAYS, GONE_CHANCE, RECENT_POLLS = 4, 1e-4, 12
+GONE_DAYS, GONE_CHANCE, RECENT_POLLS = 4, 1e-3, 12
 STALE_DAYS, STALE_POLLS = 28, 5  # Or after both of these, however seldom they were offered.
 
 Smooth = Callable[[Series, int], Hindsight]
@@ -67,7 +67,7 @@ def _average(
     name: str, series: Series, news: Ints, fit: Hindsight, history: History | None
 ) -> pl.DataFrame:
     days = np.arange(series.day[0], news[-1] + 1)
-    age, running = _standing(np.sort(series.published), news, days)
+    age, running = _standing(series, news, days)
     unknown = np.full(len(days), np.nan)
     columns = {
         "estimate": fit.estimate,
@@ -84,15 +84,20 @@ def _average(
     return frame.filter(running | (days <= series.day[-1])).select(AVERAGE.names()).cast(AVERAGE)
 
 
-def _standing(own: Ints, news: Ints, days: Ints) -> tuple[Ints, NDArray[np.bool_]]:
+def _standing(series: Series, news: Ints, days: Ints) -> tuple[Ints, NDArray[np.bool_]]:
     """On each day, the age of the candidate's latest poll, and whether they are still polled."""
-    offered = np.maximum(np.searchsorted(own, days, "right"), 1)
+    order = np.lexsort((series.day, series.published))
+    own, fieldwork = series.published[order], series.day[order]
+    known = np.maximum(np.searchsorted(own, days, "right"), 1)
+    # An old poll that is published late does not bring back a candidate who has left since.
+    newest = fieldwork == np.maximum.accumulate(fieldwork)
+    offered = np.maximum.accumulate(np.arange(1, len(own) + 1) * newest)[known - 1]
     since, latest = own[np.maximum(offered - RECENT_POLLS, 0)], own[offered - 1]
     by_latest, by_now = (np.searchsorted(news, day, "right") for day in (latest, days))
     rate = (offered - np.searchsorted(own, since)) / (by_latest - np.searchsorted(news, since) + 1)
-    missed = np.maximum(by_now - by_latest, 0)
+    missed = np.maximum(by_now - by_latest - (known - offered), 0)
     # Judged at publications only, so that what is carried past the last of them is never revised.
     absent = news[np.maximum(by_now - 1, 0)] - latest
     gone = (absent >= GONE_DAYS) & ((1 - rate) ** missed < GONE_CHANCE)
     stale = (absent >= STALE_DAYS) & (missed >= STALE_POLLS)
-    return days - latest, (days >= latest) & ~gone & ~stale
+    return days - own[known - 1], (days >= latest) & ~gone & ~stale

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from pollwatch.features.questions import Question, is_contender, plain, plain_region
+from pollwatch.features.questions import Question, is_contender, plain
+from pollwatch.features.regions import plain_region
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from pathlib import Path
 from statistics import median
 
 from pollwatch.errors import PollwatchError
-from pollwatch.features.questions import NO, YES, Question, is_contender, plain, plain_region
+from pollwatch.features.questions import NO, YES, Question, is_contender, plain
+from pollwatch.features.regions import plain_region
 from pollwatch.inputs.polls.reader import read_poll_file
 from pollwatch.offline.poll_import import today
 

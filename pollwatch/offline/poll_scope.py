@@ -1,14 +1,22 @@
 """Which questions the `[polls]` settings keep: their dates, region and column values."""
 
+import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 
 from pollwatch.errors import PollwatchError
-from pollwatch.features.questions import Question, plain, plain_region
+from pollwatch.features.questions import Question, plain
+from pollwatch.features.regions import plain_region
 from pollwatch.inputs.header import key
 from pollwatch.inputs.polls.columns import NAMES
 from pollwatch.race import Race
 from pollwatch.race.polls import Value
+
+# Tables of polls list these among them. A tracker's "3-day average" is a poll.
+_NO_POLL = re.compile(
+    r"(.* )?(?<!day )(?<!ly )(?<!rolling )(average|aggregate|election|(election|final) results?)"
+    r"( \d+)?"
+)
 
 
 class Scope:
@@ -29,6 +37,8 @@ class Scope:
     def objection(self, question: Question) -> str | None:
         """Why the settings leave a question out, if they do."""
         since, until = self._settings.since, self._settings.until
+        if _NO_POLL.fullmatch(plain(question.pollster)):
+            return "an average or a result, not a poll"
         for column, wanted in self._where.items():
             # A file without the column is not filtered by it.
             values = question.details.get(column)

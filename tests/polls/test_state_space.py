@@ -148,3 +148,10 @@ def test_later_polls_never_change_what_was_known(method, questions, data):
     times = range(midnight(day(0)), midnight(cut) + 2 * DAY, DAY)
     assert_frame_equal(known_at(then, times), known_at(now, times), check_exact=True)
     assert_frame_equal(*(hindsight(judge(p, race), cut, method) for p in (earlier, questions)))
+
+
+def test_an_old_poll_published_late_does_not_bring_back_a_candidate_who_left():
+    both, alone = {"Red": 40, "Blue": 10}, {"Red": 45}
+    questions = [question(end, both if end < 20 else alone) for end in range(50)]
+    late = question(15, both, "Slow", lag=25)
+    assert curve(fitted([*questions, late]), "Blue")["day"].max() < 27

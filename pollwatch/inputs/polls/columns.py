@@ -1,5 +1,6 @@
 """Recognising a poll file's columns by name."""
 
+import re
 from collections.abc import Mapping
 
 import polars as pl
@@ -12,19 +13,21 @@ from pollwatch.race.polls import Column
 _NAMES: dict[Column, str] = {
     "pollster": "pollster pollstername pollingfirm pollingfirmclient pollingcompany pollingagency "
     "pollingorganisation pollingorganization pollinghouse pollsource surveyhouse firm house "
-    "institute institut sondeur organisation organization company agency displayname poll source",
+    "institute institut instituto istituto nominstitut sondeur encuestadora "
+    "organisation organization company agency displayname poll source",
     "sponsor": "sponsors sponsor commissioners commissioner client",
     "start_date": "startdate fieldworkstart fieldstart fieldworkstartdate fieldstartdate "
-    "pollstartdate pollstart datestart datefrom fromdate begindate firstday start begin from",
+    "pollstartdate pollstart datestart datefrom fromdate begindate firstday start begin from "
+    "debut debutenquete datedebut inicio datainicio",
     "end_date": "enddate fieldworkend fieldend fieldworkenddate fieldenddate pollenddate pollend "
-    "dateend dateto todate lastdateofpolling lastday end to",
+    "dateend dateto todate lastdateofpolling lastday end to fin finenquete datefin fim datafim",
     "dates": "dates daterange fieldwork fieldworkdates fieldworkdate fieldworkperiod fielddates "
     "fielddate datesconducted dateconducted datesadministered datesofpolling polldates polldate "
-    "surveydates surveydate pollingperiod middate date datum fecha day",
+    "surveydates surveydate pollingperiod middate date datum fecha data day",
     "published": "published publisheddate publishedat datepublished publishdate publicationdate "
     "publication pubdate released releasedate createdat createddate entrydatetimeet entrydate",
     "sample_size": "samplesize sample numberofobservations observations respondents interviews "
-    "size n",
+    "size echantillon amostra muestra campione befragte n",
     "population": "population votertype sampletype samplesubpopulation populationfull pop",
     "region": "state region province district constituency scope area geography location",
     "grade": "ftegrade grade pollstergrade numericgrade 538grade pollsterrating rating",
@@ -34,12 +37,14 @@ _NAMES: dict[Column, str] = {
     "poll_id": "pollid pollslug",
     "question_id": "questionid",
     "subject": "politician president subject leader",
-    "answer": "answer candidate choice response option candidatename name party",
+    "answer": "answer candidate candidat candidato choice response option candidatename name party",
     "full_name": "candidatename fullname",
-    "share": "pct percent percentage share voteshare support value result estimate vote",
+    "share": "pct percent percentage share voteshare support value result estimate vote "
+    "intentions percentual",
 }
 NAMES = {column: names.split() for column, names in _NAMES.items()}
 DATED: tuple[Column, ...] = ("start_date", "end_date", "dates", "published")
+_ASIDE = re.compile(r"\s*(\[\w+\]|\(.*\))$")
 
 
 def is_header(keys: list[str], mapping: Mapping[Column, str]) -> bool:
@@ -57,10 +62,14 @@ class Columns:
         self.keys: dict[Column, str] = {}
         # One mapping serves all of a race's files, so a file need not have every mapped column.
         self._unmet = [name for name in mapping.values() if key(name) not in table.headings]
+        # "Sample size[b]" and "Sample (n)" are known without what follows them.
+        known = {key(_ASIDE.sub("", text)): name for name, text in reversed(table.headings.items())}
+        known |= {name: name for name in table.headings}
+        known.pop("", None)
         for column, names in NAMES.items():
             taken = {key(name) for other, name in mapping.items() if other != column}
             wanted = [key(mapping.get(column, "")), *(n for n in names if n not in taken)]
-            if found := next((name for name in wanted if name in table.headings), None):
+            if found := next((known[name] for name in wanted if name in known), None):
                 self.keys[column] = found
         if not self.keys.keys() & set(DATED):
             raise table.lacks("date", self.advice("end_date"))

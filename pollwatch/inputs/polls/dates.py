@@ -8,7 +8,7 @@ import polars as pl
 from pollwatch.errors import PollwatchError
 from pollwatch.inputs.polls.columns import Columns
 from pollwatch.inputs.polls.faults import Faults
-from pollwatch.inputs.polls.ranges import split_range
+from pollwatch.inputs.polls.ranges import lacks_year, split_range
 from pollwatch.inputs.spellings import readings
 from pollwatch.inputs.values import DateOrder, ambiguous_cell, mixed_orders, to_dates
 from pollwatch.race.polls import Column
@@ -24,6 +24,10 @@ def read_dates(
 ) -> pl.DataFrame:
     """`start`, `end` and `published`, which is null where the file does not tell."""
     start_column, end_column = _fieldwork_columns(columns)
+    for column in (end_column, start_column):
+        cells = columns.text(column)
+        yearless = [cell for cell in cells.drop_nulls().unique() if lacks_year(cell)]
+        faults.add(cells.is_in(yearless), "{} has no year", columns.keys[column])
     start, _, shared_year = _split(columns.text(start_column))
     _, end, _ = _split(columns.text(end_column))
     # Some publishers write the entry time twice in one cell.

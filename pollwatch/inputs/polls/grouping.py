@@ -5,13 +5,14 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from pollwatch.features.questions import Answer, plain
+from pollwatch.features.questions import ROUND_COLUMNS, Answer, plain
 from pollwatch.inputs.header import key
 from pollwatch.inputs.polls.columns import Columns
 
 # Beside the facts of the poll, these tell one question from another.
 _QUESTION_COLUMNS = {
     "question", "matchup", "race", "raceid", "office", "officetype", "stage", "cycle", "subgroup",
+    "scenario", "cenario", "hypothese", *ROUND_COLUMNS,
 }  # fmt: skip
 
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from pollwatch.errors import PollwatchError
 from pollwatch.features.questions import Answer, Question
+from pollwatch.inputs.polls.approval import subjects_of, under_subject
 from pollwatch.inputs.polls.columns import Columns, is_header
 from pollwatch.inputs.polls.dates import read_dates
 from pollwatch.inputs.polls.download import download, shown
@@ -41,7 +42,7 @@ def read_poll_file(place: str | Path, race: Race | None, today: date) -> PollFil
     facts, details = dates.hstack(read_facts(columns)), read_details(columns)
     answered = pl.Series([bool(row) for row in answers])
     groups = group_rows(columns, facts, answers, faults.sound() & answered, settings.where)
-    groups = _check_totals(groups, answers, facts, faults)
+    groups = _check_totals(groups, answers, faults)
     if not groups:
         cause = next(iter(faults.messages()), f"{table.name}: no row has a share.")
         raise PollwatchError(f"{cause} No row of the file can be used; fix it and import it again.")
@@ -51,7 +52,7 @@ def read_poll_file(place: str | Path, race: Race | None, today: date) -> PollFil
     questions = [
         Question(
             **fields,
-            answers=tuple(sorted(answer for row in rows for answer in answers[row])),
+            answers=tuple(answer for row in rows for answer in answers[row]),
             details=values,
             imported=today,
             source=source,
@@ -60,6 +61,8 @@ def read_poll_file(place: str | Path, race: Race | None, today: date) -> PollFil
             groups, firsts.drop("poll_id").to_dicts(), _values(details, groups), strict=True
         )
     ]
+    assumed = "" if "subject" in columns.keys else "".join(subjects_of(columns, race))
+    questions = [under_subject(question, assumed, race) for question in questions]
     return PollFile(table.name, questions, len(faults), faults.messages(), columns.notes())
 
 
@@ -76,14 +79,10 @@ def _open(place: str, settings: PollSettings) -> tuple[Table, str]:
 
 
 def _check_totals(
-    groups: list[list[int]], answers: list[tuple[Answer, ...]], facts: pl.DataFrame, faults: Faults
+    groups: list[list[int]], answers: list[tuple[Answer, ...]], faults: Faults
 ) -> list[list[int]]:
     """Set aside the questions whose shares add up unlike the rest of the file's."""
-    subjects = facts["subject"].to_list()
-    totals = [
-        sum(a.share for row in rows for a in answers[row] if a.name != subjects[row])
-        for rows in groups
-    ]
+    totals = [sum(answer.share for row in rows for answer in answers[row]) for rows in groups]
     usual = median(totals or [0])
     # Where voters pick several names, every question passes 100.
     over = [total > MAX_TOTAL + 10 and usual <= MAX_TOTAL for total in totals]

@@ -8,8 +8,9 @@ import polars as pl
 
 from pollwatch.errors import PollwatchError
 from pollwatch.features.ballot import Ballot, Label
-from pollwatch.features.questions import YES, Answer, plain
+from pollwatch.features.questions import Answer, plain
 from pollwatch.inputs.header import key, listed
+from pollwatch.inputs.polls.approval import is_approval, names_a_candidate, subjects_of
 from pollwatch.inputs.polls.columns import NAMES, Columns
 from pollwatch.inputs.polls.faults import Faults
 from pollwatch.inputs.values import is_blank, to_numbers
@@ -24,7 +25,9 @@ _OTHER_FIGURES = re.compile(
     r"|mail|tracking|unnamed)( .*)?|numdays|pollscore|adjpoll .*|\d*"
 )
 _DECORATION = re.compile(
-    r"^(?:rawpoll|pct|share|vote)[_ .]|[_ .](?:pct|share)$|\(.*\)|\[.*\]|%", re.I
+    r"^(?:rawpoll|pct|share|vote)[_ .]|[_ .](?:pct|share)$|\(.*\)|\[.*\]|%"
+    r"|(?<=\s)(?P<surname>\S+)\s+(?:democrat(?:ic)?|republican|independent|libertarian|green)$",
+    re.I,
 )
 
 
@@ -34,9 +37,10 @@ def long_answers(columns: Columns, race: Race | None, faults: Faults) -> list[tu
     full_names = columns.text("full_name").fill_null("")
     if race:
         offered = pl.DataFrame({"name": names, "full": full_names}).drop_nulls()
-        offered = offered.unique(maintain_order=True)
-        ballot = Ballot(race.candidates)
-        if not any(ballot.positions([Answer(name, full, 0)]) for name, full in offered.rows()):
+        labels = offered.unique().rows()
+        if any(map(is_approval, labels)):
+            labels += [(subject, "") for subject in subjects_of(columns, race)]
+        if not names_a_candidate(race, labels):
             raise _no_candidates(columns, race, offered["name"].unique(maintain_order=True))
     shares = _percent([cells], [cells], race)[0]
     faults.add(_is_bad(cells, shares), _NOT_A_SHARE, columns.keys["share"])
@@ -50,7 +54,7 @@ def wide_answers(columns: Columns, race: Race | None, faults: Faults) -> list[tu
     table = columns.table
     parts = {*columns.keys.values(), *(name for names in NAMES.values() for name in names)}
     labels = {
-        name: (heading, _DECORATION.sub("", heading).strip())
+        name: (heading, _DECORATION.sub(r"\g<surname>", heading).strip())
         for name, heading in table.headings.items()
     }
     ours = _candidate_columns(columns, labels, race)
@@ -67,25 +71,12 @@ def wide_answers(columns: Columns, race: Race | None, faults: Faults) -> list[tu
         if (united := _sum_of_parts(table.headings[name], shares)) is not None:
             shares[name] = shares[name].fill_null(united)
     kept = {name: shares[name] for name in ours} | _fitting(shares, cells, ours, others)
-    return _by_row(columns, labels, kept) if kept else [()] * table.cells.height
-
-
-def _by_row(
-    columns: Columns, labels: dict[str, Label], kept: dict[str, pl.Series]
-) -> list[tuple[Answer, ...]]:
-    """In an approval file, the share who approve is also given under its subject's name."""
-    named = [([labels[name]] * len(column), column) for name, column in kept.items()]
-    approval = next((name for name in kept if plain(labels[name][1]) in YES), None)
-    if approval and "subject" in columns.keys:
-        named.append(([(who, "") for who in columns.text("subject")], kept[approval]))
     answers = [
-        [
-            Answer(*label, share) if share is not None and label[0] else None
-            for label, share in zip(names, column.to_list(), strict=True)
-        ]
-        for names, column in named
+        [None if share is None else Answer(*labels[name], share) for share in column.to_list()]
+        for name, column in kept.items()
     ]
-    return [tuple(filter(None, row)) for row in zip(*answers, strict=True)]
+    rows = [tuple(filter(None, row)) for row in zip(*answers, strict=True)]
+    return rows or [()] * table.cells.height
 
 
 def _candidate_columns(columns: Columns, labels: dict[str, Label], race: Race | None) -> list[str]:
@@ -95,9 +86,10 @@ def _candidate_columns(columns: Columns, labels: dict[str, Label], race: Race | 
     names = [name for name in labels if name not in columns.keys.values()]
     found = ballot.positions([Answer(*labels[name], 0) for name in names])
     ours = [names[at] for at in found.values()]
-    subjects = columns.text("subject").drop_nulls().unique(maintain_order=True).to_list()
-    if any(ballot.positions([Answer(subject, "", 0)]) for subject in subjects):
-        ours += [name for name in names if plain(labels[name][1]) in YES][:1]
+    approval = [name for name in names if is_approval(labels[name])][:1]
+    subjects = subjects_of(columns, race) if approval else []
+    if names_a_candidate(race, ((subject, "") for subject in subjects)):
+        ours += approval
     if not ours:
         if "answer" in columns.keys:
             raise columns.table.lacks("share", columns.advice("share"))
