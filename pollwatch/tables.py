@@ -45,9 +45,16 @@ WINDOWS = pl.Schema(
 )
 
 
-def utf8_buffers(column: pl.Series) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+Utf8 = tuple[NDArray[np.uint8], NDArray[np.int64]]
+
+
+def utf8_buffers(column: pl.Series) -> Utf8:
     """A text column as bytes and offsets for kernels: row i is data[offsets[i]:offsets[i + 1]]."""
-    array = column.fill_null("").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+    column = column.fill_null("") if column.has_nulls() else column
+    array = column.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
     _, offsets, data = array.buffers()
     bounds = np.frombuffer(offsets, np.int64)[array.offset : array.offset + len(array) + 1]
-    return np.frombuffer(data or b"", np.uint8), bounds
+    text = np.frombuffer(data or b"", np.uint8)
+    # Numba compiles a kernel again for each mix of writable and read-only arrays.
+    text.flags.writeable = bounds.flags.writeable = False
+    return text, bounds

@@ -1,5 +1,7 @@
 """`match`, `import` and `import-counts`."""
 
+import atexit
+import gc
 import sys
 import time
 from collections.abc import Sequence
@@ -27,6 +29,7 @@ def match(
     unmatched: Annotated[bool, typer.Option("--all", help="Add posts that name nobody.")] = False,
 ) -> None:
     """Show who each post is about, and its stance. Stores nothing."""
+    _collect_rarely()
     from pollwatch.race import load_race
     from pollwatch.stream.preview import preview_matches
 
@@ -37,6 +40,7 @@ def match(
 @app.command("import")
 def import_posts(context: typer.Context, paths: Paths) -> None:
     """Add posts from files or folders."""
+    _collect_rarely()
     add_posts(*open_race(context), paths)
 
 
@@ -62,3 +66,9 @@ def import_counts(context: typer.Context, path: Path) -> None:
     importing.import_counts(race, store, counts, step)
     blank = counts["posts"].null_count()
     say(f"Read {counts.height:,} counts by the {STEP_NAMES[step]}; {blank:,} are blank, so gaps.")
+
+
+def _collect_rarely() -> None:
+    """Looking for cycles among the libraries' objects takes a third of a short run."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)

@@ -6,8 +6,10 @@ The loops prefer arithmetic to `if`, because a processor cannot predict branches
 import numpy as np
 
 from pollwatch.features import letters as gap
-from pollwatch.features.links import Bytes
+from pollwatch.features import scenes
 from pollwatch.features.matching import CANDIDATE, END, ROW, START, Ints, Keys
+from pollwatch.features.scanning import Bytes, fetch_early
+from pollwatch.features.scenes import GOES_ON, NEAR, NEW_CLAUSE, NEW_SENTENCE
 from pollwatch.features.terms import (
     ASK,
     EDGE,
@@ -16,7 +18,6 @@ from pollwatch.features.terms import (
     PAIR_CHECK,
     RIVAL,
     SHOUT,
-    SLOT_BY_SCENE,
     STEP,
     STRANGER,
     TAG,
@@ -33,10 +34,12 @@ from pollwatch.features.terms import (
 from pollwatch.features.words import BASE, CAPITAL, HASHTAG, IN_HANDLE, IN_HASHTAG, SIGNS, Words
 from pollwatch.jit import kernel
 
-_NEAR = 4  # How many terms BEFORE, AFTER, BETWEEN and VERSUS reach. A negation reaches one more.
-_GOES_ON, _NEW_CLAUSE, _NEW_SENTENCE = range(3)
-_BREAKS = np.full(gap.ASK + 1, _NEW_SENTENCE)  # By the gap after a word.
-_BREAKS[: gap.HYPHEN + 1], _BREAKS[[gap.AMPERSAND, gap.PAUSE]] = _GOES_ON, _NEW_CLAUSE
+_BREAKS = np.full(gap.ASK + 1, NEW_SENTENCE)  # By the gap after a word.
+_BREAKS[: gap.HYPHEN + 1], _BREAKS[[gap.AMPERSAND, gap.PAUSE]] = GOES_ON, NEW_CLAUSE
+_KINDS = np.full(HANDLE + 2, scenes.PLAIN, np.uint8)  # By term. The last is for all the others.
+_KINDS[[STRANGER, HANDLE]] = scenes.BY_STRANGER
+_KINDS[[TARGET, RIVAL]] = scenes.THE_TARGET, scenes.A_RIVAL
+_EARLY = 32  # Words. The tables outgrow the cache, so what a word needs is sent for early.
 _PAIR_SHIFT = np.uint64(32 - PAIR_BITS)
 
 
@@ -53,7 +56,7 @@ def read_posts(
         np.empty((len(hits), 2), np.float32),
         np.empty((sizes.sum() if keep_codes else longest, 2), np.uint32),
     )
-    scratch = np.empty((4, longest), np.int32)
+    scratch = np.empty((6, longest), np.int32)
     count = _read(words, hits, vocabulary, weights, readings, keep_codes, *scratch)
     return Readings._make([*(column[:count] for column in readings[:-1]), readings.codes])
 
@@ -66,12 +69,20 @@ def fill_vocabulary(vocabulary: Vocabulary, keys: Keys, terms: Small) -> None:
 
 
 @kernel(_nrt=False, inline="always")
+def _home(table: Keys, key: np.uint64) -> np.uint64:
+    return key * BASE >> np.uint64(40) & np.uint64(len(table) - 1)
+
+
+@kernel(_nrt=False, inline="always")
 def _place(table: Keys, key: np.uint64) -> np.uint64:
+    """Where a key is or would go. Two places are tried at once, so one try nearly always does."""
     mask = np.uint64(len(table) - 1)
-    place = key * BASE >> np.uint64(40) & mask
-    while (table[place] != key) & (table[place] != 0):
-        place = place + np.uint64(1) & mask
-    return place
+    place = _home(table, key)
+    while True:
+        place ^= np.uint64(min(table[place], table[place] ^ key) != 0)
+        if min(table[place], table[place] ^ key) == 0:
+            return place
+        place = place + np.uint64(2) & mask
 
 
 @kernel(_nrt=False)
@@ -86,6 +97,8 @@ def _read(
     masked: Small,
     terms: Small,
     breaks: Small,
+    cues: Small,
+    ahead: Small,
 ) -> int:
     count = first = used = 0
     while first < len(hits):
@@ -99,7 +112,8 @@ def _read(
             _mask_names(known[:size], hits[first:end], start, candidate, masked)
             length = _make_terms(words, start, masked[:size], vocabulary.roles, terms, breaks)
             codes = out.codes[used : used + length]
-            _aim(terms[:length], breaks, vocabulary.roles, codes)
+            _look_ahead(terms[:length], breaks, vocabulary.roles, cues, ahead)
+            _aim(terms[:length], cues, ahead, len(vocabulary.roles), weights, codes)
             out.rows[count], out.candidates[count], out.lengths[count] = row, candidate, length
             out.sums[count, 0], out.sums[count, 1] = _sum(codes, weights)
             used += length * keep_codes
@@ -121,6 +135,9 @@ def _next_candidate(hits: Ints, after: int) -> int:
 @kernel(_nrt=False, inline="always")
 def _look_up(words: Words, start: int, vocabulary: Vocabulary, known: Small) -> None:
     for at in range(len(known)):
+        coming = words.keys[np.uint64(min(start + at + _EARLY, words.bounds[-1] - 1))]
+        fetch_early(vocabulary.keys, _home(vocabulary.keys, coming))
+        fetch_early(vocabulary.terms, _home(vocabulary.keys, coming))
         style = words.styles[np.uint64(start + at)]
         term = vocabulary.terms[_place(vocabulary.keys, words.keys[np.uint64(start + at)])]
         term = STRANGER if (term == UNKNOWN) & (style & CAPITAL != 0) else term
@@ -147,37 +164,40 @@ def _make_terms(
     words: Words, start: int, masked: Small, roles: Bytes, terms: Small, breaks: Small
 ) -> int:
     """Write the terms and the break before each, with one term for a name or a list of names."""
-    count, pending, last, last_style = 0, _NEW_SENTENCE, EDGE, 0
+    count, pending = 0, NEW_SENTENCE
     led_by = after = gap.STOP  # The gaps on either side of the last term.
     for at in range(len(masked)):
         term, style = masked[at], words.styles[np.uint64(start + at)]
         role = roles[np.uint64(term)]
-        pending = max(pending, _NEW_CLAUSE * (role == Role.CONTRAST))
-        terms[np.uint64(count)], breaks[np.uint64(count)] = TAG, max(pending, _NEW_CLAUSE)
-        is_tag = (style & HASHTAG != 0) & (last_style & IN_HASHTAG != 0)
-        count, pending, last = count + is_tag, pending * (not is_tag), TAG if is_tag else last
+        pending = max(pending, NEW_CLAUSE * (role == Role.CONTRAST))
+        if at and (term >= STRANGER) & (term <= HANDLE) | (style & HASHTAG != 0):
+            terms[np.uint64(count)], breaks[np.uint64(count)] = TAG, max(pending, NEW_CLAUSE)
+            last_style = words.styles[np.uint64(start + at - 1)]
+            is_tag = (style & HASHTAG != 0) & (last_style & IN_HASHTAG != 0)
+            count, pending = count + is_tag, pending * (not is_tag)
 
-        same_handle = (style & (IN_HANDLE | SIGNS) == IN_HANDLE) & (last <= HANDLE)
-        is_new_name = _is_name(term)
-        if same_handle | (pending == _GOES_ON) & _one_name(last, term):
-            count, is_new_name, after = count - 1, is_new_name and not _is_name(last), led_by
-            term, pending = min(term, last) if same_handle else max(term, last), breaks[count]
-        if is_new_name and count:
-            joins = count > 1 and not pending and roles[terms[count - 1]] == Role.CONJUNCTION
-            before = count - 1 - joins
-            if not _is_name(terms[before]):
-                _split_at_conjunction(terms, breaks, roles, count if pending == _GOES_ON else 0)
-            elif _is_listed(words, start, masked, roles, at, gap.AMPERSAND if joins else after):
-                count, term, pending = before, min(term, terms[before]), breaks[before]
-            else:
-                pending = max(pending, _NEW_CLAUSE)
+            last = terms[np.uint64(count - 1)]
+            same_handle = (style & (IN_HANDLE | SIGNS) == IN_HANDLE) & (last <= HANDLE)
+            is_new_name = _is_name(term)
+            if same_handle | (pending == GOES_ON) & _one_name(last, term):
+                count, is_new_name, after = count - 1, is_new_name and not _is_name(last), led_by
+                term, pending = min(term, last) if same_handle else max(term, last), breaks[count]
+            if is_new_name and count:
+                joins = count > 1 and not pending and roles[terms[count - 1]] == Role.CONJUNCTION
+                before = count - 1 - joins
+                if not _is_name(terms[before]):
+                    _split_at_conjunction(terms, breaks, roles, count * (pending == GOES_ON))
+                elif _is_listed(words, start, masked, roles, at, gap.AMPERSAND if joins else after):
+                    count, term, pending = before, min(term, terms[before]), breaks[before]
+                else:
+                    pending = max(pending, NEW_CLAUSE)
 
         terms[np.uint64(count)], breaks[np.uint64(count)] = term, pending
-        last_style, led_by, after = style, after, words.gaps[np.uint64(start + at)]
+        led_by, after = after, words.gaps[np.uint64(start + at)]
         pending = _BREAKS[after] * ((after != gap.STOP) | (role != Role.TITLE))
-        mark, is_mark = SHOUT if after == gap.SHOUT else ASK, after >= gap.SHOUT
-        terms[np.uint64(count + 1)], breaks[np.uint64(count + 1)] = mark, _GOES_ON
-        count, last = count + 1 + is_mark, mark if is_mark else term
+        terms[np.uint64(count + 1)] = SHOUT if after == gap.SHOUT else ASK
+        breaks[np.uint64(count + 1)] = GOES_ON
+        count += 1 + (after >= gap.SHOUT)
     return count
 
 
@@ -192,7 +212,7 @@ def _one_name(last: int, term: int) -> bool:
 @kernel(_nrt=False)
 def _is_listed(words: Words, start: int, masked: Small, roles: Bytes, at: int, before: int) -> bool:
     """Whether the name at `at` goes on a list of names, rather than starting a clause."""
-    end = min(len(masked), at + _NEAR) - 1
+    end = min(len(masked), at + NEAR) - 1
     while (
         at < end and STRANGER <= masked[at + 1] <= HANDLE and words.gaps[start + at] <= gap.HYPHEN
     ):
@@ -210,7 +230,7 @@ def _split_at_conjunction(terms: Small, breaks: Small, roles: Bytes, name: int) 
     conjunction = 0
     for at in range(name - 1, -1, -1):
         if _is_name(terms[at]) and conjunction:
-            breaks[conjunction] = _NEW_CLAUSE
+            breaks[conjunction] = NEW_CLAUSE
         if _is_name(terms[at]) or breaks[at]:
             return
         if not conjunction and roles[terms[at]] == Role.CONJUNCTION:
@@ -218,49 +238,39 @@ def _split_at_conjunction(terms: Small, breaks: Small, roles: Bytes, name: int) 
 
 
 @kernel(_nrt=False)
-def _aim(terms: Small, breaks: Small, roles: Bytes, codes: Codes) -> None:
-    """Give each term its code, and the code of the pair that it ends."""
-    behind, behind_is_target = -1, False
-    ahead, ahead_clause, ahead_sentence, ahead_is_target = _next_name(terms, breaks, 0)
-    clause = sentence = negated_to = 0
-    last = opener = EDGE
-    for at in range(len(terms)):
-        term, is_new = terms[at], breaks[at] != _GOES_ON
-        clause, sentence = at if is_new else clause, at if breaks[at] == _NEW_SENTENCE else sentence
-        last, opener = EDGE if is_new else last, term if is_new else opener
-        if ahead == at:
-            behind, behind_is_target = at, ahead_is_target
-            ahead, ahead_clause, ahead_sentence, ahead_is_target = _next_name(terms, breaks, at + 1)
-        # How close each neighbouring name is, as `Closeness` counts it.
-        back = (
-            (behind >= 0) + (behind >= sentence) + (behind >= clause) * (1 + (at - behind <= _NEAR))
-        )
-        is_near = (ahead - at <= _NEAR) & (behind < at)
-        on = (ahead < len(terms)) + (ahead_sentence <= at) + (ahead_clause <= at) * (1 + is_near)
-        by_stranger = (opener == STRANGER) | (opener == HANDLE)
-        scene = ((back * 2 + behind_is_target) * 10 + on * 2 + ahead_is_target) * 2 + by_stranger
-        slot = SLOT_BY_SCENE[np.uint64(scene)]
-
-        negated = (at < negated_to) & (not is_new)
-        codes[at, 0] = (slot * 2 + negated) * len(roles) + term
-        pair = (((last << 24) + term) * 2 + negated) * 2 + (slot > Slot.BETWEEN.value)
-        is_pair = (last != UNKNOWN) & (term != UNKNOWN)
-        codes[at, 1] = np.uint64(pair * is_pair) * BASE >> np.uint64(32)
-        is_negator = roles[np.uint64(term)] == Role.NEGATOR
-        negated_to = (at + _NEAR + 2) * (not negated) if is_negator else negated_to * negated
-        last = term
+def _look_ahead(terms: Small, breaks: Small, roles: Bytes, cues: Small, ahead: Small) -> None:
+    """Going backwards, give each term its cue and the trail of the next name."""
+    trail = np.uint8(0)
+    for back in range(len(terms)):
+        at = np.uint64(len(terms) - 1 - back)
+        term, before = np.uint64(terms[at]), breaks[at]
+        kind = _KINDS[min(term, np.uint64(HANDLE + 1))]
+        cues[at] = before + max(kind, scenes.NEGATES * (roles[term] == Role.NEGATOR))
+        ahead[at] = trail
+        if _is_name(terms[at]):
+            trail = scenes.NEXT_TRAIL[kind, 0]
+        trail = scenes.NEXT_TRAIL[np.uint64(before), trail]
 
 
 @kernel(_nrt=False)
-def _next_name(terms: Small, breaks: Small, start: int) -> tuple[int, int, int, bool]:
-    """Where it is, where its clause and its sentence start, and whether it is the target."""
-    clause = sentence = 0
-    for at in range(start, len(terms)):
-        term, before = terms[np.uint64(at)], breaks[np.uint64(at)]
-        clause, sentence = at if before else clause, at if before == _NEW_SENTENCE else sentence
-        if _is_name(term):
-            return at, clause, sentence, term == TARGET
-    return len(terms), len(terms), len(terms), False
+def _aim(
+    terms: Small, cues: Small, ahead: Small, known_terms: int, weights: Weights, codes: Codes
+) -> None:
+    """Give each term its code, and the code of the pair that it ends."""
+    behind = mood = np.uint8(0)
+    last = EDGE
+    for at in range(len(terms)):
+        term, cue = terms[at], np.uint64(cues[at])
+        behind, mood = scenes.NEXT_TRAIL[cue, behind], scenes.NEXT_MOOD[cue, mood]
+        placing = scenes.PLACINGS[behind, np.uint64(ahead[at]), mood & scenes.MOOD_BITS]
+        codes[at, 0] = placing * known_terms + term
+        last = EDGE if cues[at] & 3 else last
+        pair = (((last << 24) + term) * 2 + (placing & 1)) * 2 + (placing >> 1 > Slot.BETWEEN.value)
+        is_pair = (last != UNKNOWN) & (term != UNKNOWN)
+        codes[at, 1] = np.uint64(pair * is_pair) * BASE >> np.uint64(32)
+        last = term
+        fetch_early(weights.terms, 2 * codes[at, 0])
+        fetch_early(weights.pairs, 4 * np.int64(codes[at, 1] >> _PAIR_SHIFT))
 
 
 @kernel(_nrt=False)

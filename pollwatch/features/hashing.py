@@ -28,9 +28,14 @@ def _siphash(
         a, b, c, d = start[0], start[1], start[2], start[3]
         begin, end = offsets[row], offsets[row + 1]
         for at in range(begin, end + 1, 8):
-            word = Word(end - begin) << Word(56) if at + 8 > end else Word(0)
-            for byte in range(min(8, end - at)):
-                word |= Word(data[at + byte]) << Word(8 * byte)
+            word = Word(0)
+            if at + 8 <= end:
+                for byte in range(8):  # A fixed count compiles to one load.
+                    word |= Word(data[Word(at) + Word(byte)]) << Word(8 * byte)
+            else:
+                word = Word(end - begin) << Word(56)
+                for byte in range(end - at):
+                    word |= Word(data[Word(at + byte)]) << Word(8 * byte)
             a, b, c, d = _mix(a, b, c, d ^ word, 2)
             a ^= word
         a, b, c, d = _mix(a, b, c ^ Word(0xFF), d, 4)

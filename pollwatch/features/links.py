@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from pollwatch.features.scanning import Bytes, find_either
 from pollwatch.jit import kernel
-
-Bytes = NDArray[np.uint8]
 
 _DOT, _COLON, _SLASH, _AT, _HASH, _HYPHEN = b".:/@#-"
 _HTTP, _HTTPS, _WWW, _PICTURE = (
@@ -33,16 +32,14 @@ def find_links(data: Bytes, offsets: NDArray[np.int64], spans: NDArray[np.int64]
     count = 0
     for row in range(len(offsets) - 1):
         floor, end = offsets[row], offsets[row + 1]
-        at = floor
+        at = find_either(data, floor, end, _DOT, _COLON)
         while at < end - 2:
-            byte = data[np.uint64(at)]
-            if byte == _DOT or byte == _COLON:  # noqa: SIM109
-                start = _link_start(data, floor, at, end)
-                if start >= 0:
-                    floor = at = _link_end(data, at, end)
-                    spans[count], spans[count + 1] = start, floor
-                    count += 2
-            at += 1
+            start = _link_start(data, floor, at, end)
+            if start >= 0:
+                floor = at = _link_end(data, at, end)
+                spans[count], spans[count + 1] = start, floor
+                count += 2
+            at = find_either(data, at + 1, end, _DOT, _COLON)
     spans[count] = offsets[-1] + 1
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pollwatch.errors import PollwatchError
 from pollwatch.features.letters import JOINED, LINE, SPACE
-from pollwatch.features.links import Bytes
+from pollwatch.features.scanning import Bytes
 from pollwatch.features.words import BASE, LONGEST, POWERS, SIGNS, Words, words_of
 from pollwatch.jit import kernel
 from pollwatch.race import Candidate
@@ -56,7 +56,8 @@ class Matcher:
         order = np.argsort(columns[0], kind="stable")
         self._phrases = Phrases._make(column[order] for column in columns)
         beginnings = words_of([text[: n + 1] for text in set(texts) for n in range(len(text))])
-        places = _spell(beginnings)[0] * BASE >> _SHIFT
+        # A whole phrase is also entered with its key inverted, which spares most searches.
+        places = np.r_[_spell(beginnings)[0], ~self._phrases.keys] * BASE >> _SHIFT
         self._beginnings = np.zeros(1 << _FILTER_BITS - 3, np.uint8)
         np.bitwise_or.at(self._beginnings, places >> 3, (1 << (places & 7)).astype(np.uint8))
 
@@ -110,7 +111,8 @@ def _find(words: Words, phrases: Phrases, beginnings: Bytes, hits: Ints) -> int:
             key = words.keys[np.uint64(start)]
             at, size, gaps, marks = start, 0, 0, 0
             while _may_begin(beginnings, key):
-                phrase = _first_at_least(phrases.keys, key)
+                is_whole = _may_begin(beginnings, ~key)
+                phrase = _first_at_least(phrases.keys, key) if is_whole else len(phrases.keys)
                 while phrase < len(phrases.keys) and phrases.keys[phrase] == key:
                     if not (
                         gaps & ~phrases.gaps[phrase]

@@ -14,8 +14,10 @@ import polars as pl
 import zstandard
 from numpy.typing import NDArray
 
-from pollwatch.tables import utf8_buffers
-from pollwatch.times import HOUR
+from pollwatch.features.scanning import Bytes, copy_bytes
+from pollwatch.jit import kernel
+from pollwatch.tables import Utf8
+from pollwatch.times import HOUR, MINUTE
 
 FACTS = np.dtype(
     [
@@ -31,10 +33,13 @@ FACTS = np.dtype(
 )
 Facts = NDArray[np.void]
 
-REPOST, REPLY, DELETABLE = 1, 2, 4
+REPOST, REPLY, DELETABLE, SHORT_ID = 1, 2, 4, 8
+# An id this short may be a row number, which other files use for other posts.
+SHORT_ID_BYTES = 7
 STANCE_STEPS = 10_000
 UNSCORED = -32_768
 _SEPARATOR = "\x1f"
+_SEPARATOR_BYTE = ord(_SEPARATOR)
 
 
 class Chunk(msgspec.Struct, frozen=True, array_like=True):
@@ -63,20 +68,37 @@ def stance_steps(stance: pl.Series) -> NDArray[np.int16]:
     return (stance * STANCE_STEPS).round().fill_null(UNSCORED).cast(pl.Int16).to_numpy()
 
 
-def pack_posts(posts: pl.DataFrame, facts: Facts) -> list[Chunk]:
-    """Chunks from posts that are in order of their hour, with one fact for each."""
-    fields = pl.concat_str("id", pl.col("lang").fill_null(""), "text", separator=_SEPARATOR)
-    data, offsets = utf8_buffers(posts.select(fields).to_series())
-    hours, facts["second"] = np.divmod(posts["time"].to_numpy(), HOUR)
-    facts["size"] = np.diff(offsets)
+def pack_posts(
+    fields: tuple[Utf8, Utf8, Utf8], rows: NDArray[np.int64], times: NDArray[np.int64], facts: Facts
+) -> list[Chunk]:
+    """Chunks from a batch's ids, languages and texts, given mentions in order of their hour.
+
+    Each mention has its row in the batch, its time and its fact.
+    """
+    sizes = sum(np.diff(offsets) for _, offsets in fields)[rows] + len(fields) - 1  # type: ignore[index]
+    hours, facts["second"] = np.divmod(times, HOUR)
+    facts["size"] = sizes
     bounds = [0, *(np.flatnonzero(np.diff(hours)) + 1).tolist(), len(facts)] if len(facts) else []
-    compress = _compressor().compress
-    return [
-        Chunk(
-            int(hours[a]) * HOUR, facts[a:b].tobytes(), compress(data[offsets[a] : offsets[b]].data)
-        )
-        for a, b in pairwise(bounds)
-    ]
+    # One hour's records at a time, so that they are compressed while still in the cache.
+    records = np.empty(np.diff(np.r_[0, sizes.cumsum()][bounds]).max(initial=0), np.uint8)
+    chunks, compress = [], _compressor().compress
+    for a, b in pairwise(bounds):
+        packed = compress(records[: _write_records(fields, rows[a:b], records)].data)
+        chunks.append(Chunk(int(hours[a]) * HOUR, facts[a:b].tobytes(), packed))
+    return chunks
+
+
+@kernel(_nrt=False)
+def _write_records(fields: tuple[Utf8, Utf8, Utf8], rows: NDArray[np.int64], records: Bytes) -> int:
+    size = 0
+    for row in rows:
+        for field in range(len(fields)):
+            if field:
+                records[size] = _SEPARATOR_BYTE
+                size += 1
+            data, offsets = fields[field]
+            size = copy_bytes(records, size, data, offsets[row], offsets[row + 1])
+    return size
 
 
 def pack_records(hour: int, facts: Facts, records: Sequence[bytes]) -> Chunk:
@@ -93,9 +115,11 @@ def split_record(record: bytes) -> tuple[str, str | None, str]:
 def distinct(facts: Facts) -> NDArray[np.intp] | None:
     """The rows left after dropping repeats of a mention, or None if there are no repeats.
 
-    Of two copies the one with more text stays, and no tie depends on which came first.
+    Of two copies the one with more text stays, and no tie depends on which came first. Posts
+    with a short id are copies only within one minute.
     """
-    mentions = facts["post"] ^ facts["candidate"]
+    minute = facts["second"] // MINUTE * (facts["flags"] & SHORT_ID > 0)
+    mentions = facts["post"] ^ facts["candidate"] ^ minute.astype(np.uint64) << np.uint64(32)
     ordered = np.sort(mentions)
     if not (ordered[1:] == ordered[:-1]).any():
         return None

@@ -10,10 +10,10 @@ from pollwatch.features.matching import Matcher
 from pollwatch.features.stance import StanceModel, shipped_model
 from pollwatch.features.words import split_words
 from pollwatch.race import Candidate, Race
-from pollwatch.tables import utf8_buffers
+from pollwatch.tables import Utf8, utf8_buffers
 
 # Bytes of text a step, so that a step's words are still in the processor's cache when next needed.
-_STEP = 1 << 19
+_STEP = 400_000
 # Codes that networks give to posts whose language they cannot tell, such as hashtags alone.
 _NO_LANGUAGE = ("", "und", "zxx", "art", "mul", "qam", "qct", "qht", "qme", "qst", "unknown")
 
@@ -43,10 +43,15 @@ class Scorer:
 
         The stance is null where the post is marked as another language than the model's.
         """
-        data, offsets = utf8_buffers(text if text.dtype == pl.String else text.cast(pl.String))
+        text = text if text.dtype == pl.String else text.cast(pl.String)
+        return self.score_utf8(utf8_buffers(text), lang)
+
+    def score_utf8(self, text: Utf8, lang: pl.Series) -> pl.DataFrame:
+        """The same, for a caller who has another use for the bytes."""
+        data, offsets = text
         cuts = np.searchsorted(offsets, np.arange(offsets[0] + _STEP, offsets[-1], _STEP)).tolist()
         parts = []
-        for start, end in zip([0, *cuts], [*cuts, len(text)], strict=True):
+        for start, end in zip([0, *cuts], [*cuts, len(offsets) - 1], strict=True):
             words = split_words(data, offsets[start : end + 1])
             read = read_posts(words, self._matcher.find(words), *self._tables)
             stance = self._model.stance(read.sums, read.lengths)

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from pollwatch.features import letters as kind
 from pollwatch.features.letters import BITS, TABLE_SIZE, letter_tables
-from pollwatch.features.links import Bytes, find_links
+from pollwatch.features.links import find_links
+from pollwatch.features.scanning import Bytes
 from pollwatch.jit import kernel
 from pollwatch.tables import utf8_buffers
 
@@ -201,6 +202,8 @@ def _split(
                 link += 2
                 stop = min(end, links[link])
             at, last = after, this
+            if at < stop and data[np.uint64(at)] == 32:  # It adds nothing to the gap.
+                at, last, style = at + 1, kind.SPACE, 0
         bounds[row + 1] = count
 
 

@@ -19,6 +19,8 @@ def append_chunks(db: Db, chunks: Iterable[Chunk], matching: int) -> None:
         facts = chunk.unpack_facts()
         if (deletable := facts["flags"] & DELETABLE > 0).any():
             _index_deletable(db, chunk.hour, facts[deletable])
+        if len(deleted := _deleted(db, chunk.hour)) and np.isin(facts["post"], deleted).any():
+            _drop_deleted(db, chunk.hour)
         if chunk.hour < get_state(db, "text_from", 0):
             set_state(db, "text_from", chunk.hour)
 
@@ -61,6 +63,21 @@ def delete_posts(db: Db, posts: Iterable[int], authors: Iterable[int]) -> None:
     mark_dirty(db, hours)
 
 
+def make_deletable(db: Db, posts: Iterable[int]) -> None:
+    """Search every hour for posts that were not indexed, so that `delete_posts` finds them."""
+    wanted = np.unique(np.fromiter(posts, np.int64).astype(np.uint64))
+    if not len(wanted):
+        return
+    found = []
+    for hour, packed in db.execute("SELECT hour, facts FROM chunks"):
+        facts = np.frombuffer(packed, FACTS)
+        nearest = wanted[np.searchsorted(wanted, facts["post"]) % len(wanted)]
+        if (chosen := nearest == facts["post"]).any():
+            found.append((hour, facts[chosen]))
+    for hour, facts in found:
+        _index_deletable(db, hour, facts)
+
+
 def drop_old_text(db: Db, before: int) -> None:
     """Forget the ids and text of posts before a time. Their windows stay, and stay revisable."""
     start = get_state(db, "text_from", 0)
@@ -101,8 +118,6 @@ def _index_deletable(db: Db, hour: int, facts: Facts) -> None:
     posts, authors = (facts[field].astype(np.int64).tolist() for field in ("post", "author"))
     rows = [(post, author, hour) for post, author in zip(posts, authors, strict=True)]
     db.executemany("INSERT OR IGNORE INTO deletable VALUES (?, ?, ?)", rows)
-    if np.isin(facts["post"], _deleted(db, hour)).any():
-        _drop_deleted(db, hour)
 
 
 def _deleted(db: Db, hour: int) -> NDArray[np.uint64]:

@@ -15,6 +15,7 @@ from pollwatch.features.hashing import hash_text
 from pollwatch.features.scorer import Scorer
 from pollwatch.race import Race
 from pollwatch.stream.batch import Batch, Mentions
+from pollwatch.tables import utf8_buffers
 from pollwatch.times import HOUR
 
 
@@ -43,23 +44,25 @@ class Enricher:
         )
 
     def _chunks(self, posts: pl.DataFrame, keys: NDArray[np.uint64]) -> list[mentions.Chunk]:
-        found = self.scorer.score(posts["text"], posts["lang"])
-        hours = posts["time"].to_numpy()[found["row"].to_numpy()] // HOUR
-        found = found[np.argsort(hours, kind="stable")]
-        named = posts[found["row"]]
-        author_size = named["author"].str.len_bytes().fill_null(0).clip(0, 255).to_numpy()
-        facts = np.zeros(named.height, mentions.FACTS)
-        facts["post"] = keys[found["row"].to_numpy()]
-        facts["author"] = hash_text(named["author"], self._author_key) * (author_size > 0)
-        facts["author_size"] = author_size
-        facts["candidate"] = self.codes[found["candidate"].to_numpy()]
-        facts["stance"] = mentions.stance_steps(found["stance"])
-        facts["flags"] = (
-            mentions.REPOST * named["repost"].fill_null(False).to_numpy()
-            + mentions.REPLY * named["reply"].fill_null(False).to_numpy()
-            + mentions.DELETABLE * named["id"].str.starts_with("at://").to_numpy()
+        ids, languages, texts = (utf8_buffers(posts[name]) for name in ("id", "lang", "text"))
+        found = self.scorer.score_utf8(texts, posts["lang"])
+        times, rows = posts["time"].to_numpy(), found["row"].to_numpy().astype(np.int64)
+        order = np.argsort(times[rows] // HOUR, kind="stable")
+        rows = rows[order]
+        author_size = posts["author"].str.len_bytes().fill_null(0).to_numpy().clip(0, 255)
+        authors = hash_text(posts["author"], self._author_key) * (author_size > 0)
+        flags = (
+            mentions.REPOST * posts["repost"].fill_null(False).to_numpy()
+            + mentions.REPLY * posts["reply"].fill_null(False).to_numpy()
+            + mentions.DELETABLE * posts["id"].str.starts_with("at://").to_numpy()
+            + mentions.SHORT_ID * (np.diff(ids[1]) <= mentions.SHORT_ID_BYTES)
         )
-        return mentions.pack_posts(named, facts)
+        facts = np.empty(len(rows), mentions.FACTS)
+        facts["post"], facts["flags"] = keys[rows], flags[rows]
+        facts["author"], facts["author_size"] = authors[rows], author_size[rows]
+        facts["candidate"] = self.codes[found["candidate"].to_numpy()[order]]
+        facts["stance"] = mentions.stance_steps(found["stance"])[order]
+        return mentions.pack_posts((ids, languages, texts), rows, times[rows], facts)
 
 
 def _signed_hashes(values: Sequence[str], *key: bytes) -> tuple[int, ...]:

@@ -18,7 +18,7 @@ from pollwatch.progress import progress
 from pollwatch.race import Race
 from pollwatch.store.author_key import author_key
 from pollwatch.store.db import Store
-from pollwatch.store.posts import append_chunks
+from pollwatch.store.posts import append_chunks, make_deletable
 from pollwatch.store.timeline import adopt_step, extend_span
 from pollwatch.store.windows import add_counts, refresh_windows
 from pollwatch.stream.batch import FROM_FILES, Batch, Mentions
@@ -34,6 +34,8 @@ A = TypeVar("A")
 B = TypeVar("B")
 
 _THREADS = min(4, os.cpu_count() or 1)
+_POSTS_AN_HOUR = 100
+_LARGEST_BATCH = 48 << 20
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Imported:
 def import_files(
     race: Race, store: Store, paths: Sequence[Path], now: int, replay: bool = False
 ) -> Imported:
-    return import_posts(race, store, file_batches(race, paths), now, replay)
+    return import_posts(race, store, _gathered(file_batches(race, paths)), now, replay)
 
 
 def file_batches(race: Race, paths: Sequence[Path]) -> Iterator[Batch]:
@@ -59,6 +61,20 @@ def file_batches(race: Race, paths: Sequence[Path]) -> Iterator[Batch]:
     log.info("%s", report.describe())
     deleted = tuple(report.deleted_ids), tuple(report.deleted_authors)
     yield Batch(replace(FROM_FILES, deleted_posts=deleted[0], deleted_authors=deleted[1]))
+
+
+def _gathered(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Join batches that are spread thinly over many hours, since each hour is packed by itself."""
+    held: list[pl.DataFrame] = []
+    for batch in batches:
+        held.append(batch.posts)
+        posts = pl.concat(held)
+        is_thin = posts.height < _POSTS_AN_HOUR * (posts["time"] // HOUR).n_unique()
+        if batch.receipt != FROM_FILES or not is_thin or posts.estimated_size() > _LARGEST_BATCH:
+            yield Batch(batch.receipt, posts.rechunk())
+            held = []
+    if held:
+        yield Batch(FROM_FILES, pl.concat(held, rechunk=True))
 
 
 def import_posts(
@@ -85,6 +101,7 @@ def import_posts(
             reconcile(race, store)
             append_chunks(db, spool.chunks(), enrich.matching)
             store_posts(db, race, whole)
+            make_deletable(db, deleted_posts)
             store_receipt(db, whole, now)
     with progress("Computing windows"), store.write() as db:
         refresh_windows(db, race.names)

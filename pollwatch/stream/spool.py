@@ -34,12 +34,15 @@ class Spool:
             offset += self._file.write(chunk.facts) + self._file.write(chunk.records)
 
     def chunks(self) -> Iterator[Chunk]:
+        """Once only: the file is then emptied, so that the store can have its space."""
         for hour, places in sorted(self._places.items()):
-            facts, records = bytearray(), bytearray()
+            facts, records, size = [], [], 0
             for place in places:
                 self._file.seek(place[0])
-                facts += self._file.read(place[1])
-                records += self._file.read(place[2])
-                if len(records) > _LARGEST_CHUNK or place is places[-1]:
-                    yield Chunk(hour, bytes(facts), bytes(records))
-                    facts, records = bytearray(), bytearray()
+                facts.append(self._file.read(place[1]))
+                records.append(self._file.read(place[2]))
+                size += place[2]
+                if size > _LARGEST_CHUNK or place is places[-1]:
+                    yield Chunk(hour, b"".join(facts), b"".join(records))
+                    facts, records, size = [], [], 0
+        self._file.truncate(0)

@@ -171,3 +171,31 @@ def test_a_growing_file_gives_each_post_once_and_only_when_it_is_whole(tmp_path,
 def test_a_packed_file_has_no_tail(tmp_path):
     (tmp_path / "a.gz").write_bytes(gzip.compress(CLEAN.encode()))
     assert read_tail(tmp_path / "a.gz", 0, 0, PostSettings(), Report()) is None
+
+
+def test_a_reddit_submission_is_its_title_and_its_text():
+    rows = [{"created_utc": AT_NOON, "title": "Ash wins", "selftext": own} for own in ("Yes", "")]
+    assert column("text", as_csv(rows)) == ["Ash wins\nYes", "Ash wins"]
+
+
+def test_a_comment_leaves_out_the_title_of_its_video():
+    row = {"comment_id": "Ugx", "published_at": AT_NOON, "title": "Birch", "comment": "Ash"}
+    assert column("text", as_csv([row])) == ["Ash"]
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {"id": 7, "created_at": AT_NOON, "full_text": "odd"},
+        {"tweet": {"id": 7, "created_at": AT_NOON, "text": "odd"}},
+    ],
+)
+def test_a_late_record_of_another_shape_is_read_like_the_first(monkeypatch, odd):
+    monkeypatch.setattr("pollwatch.inputs.posts.formats.BLOCK_BYTES", 1 << 18)
+    usual = [
+        {"id": n, "created_at": AT_NOON, "tweet": f"é {n}", "user": {"id": n}, "likes": [n]}
+        for n in range(1, 9000)
+    ]
+    posts, _ = read(as_lines([*usual, odd]))
+    assert posts["text"].to_list() == [record["tweet"] for record in usual] + ["odd"]
+    assert posts["author"].to_list() == [str(record["id"]) for record in usual] + [None]

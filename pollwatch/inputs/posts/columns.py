@@ -13,7 +13,7 @@ from pollwatch.inputs.header import key, listed
 from pollwatch.race.posts import PostColumns
 
 _NAMES = {
-    "id": "tweet_id_str tweet_id status_id post_id id_str rest_id id",
+    "id": "tweet_id_str tweet_id status_id comment_id post_id id_str rest_id id",
     "uri": "uri",
     "link": "permalink permanent_link tweet_url tweet_link status_url twitterUrl link url",
     "time": """
@@ -28,7 +28,8 @@ _NAMES = {
     "text": """
         note_tweet.text note_post.text extended_tweet.full_text full_text rawContent tweet_text
         embedded_text text tweet record.text content tweet_content post_text status_text
-        renderedContent legacy.full_text original_text message body tweets post
+        renderedContent legacy.full_text original_text message body tweets post selftext
+        comment_text comment
     """,
     "original_text": """
         retweeted_status.note_tweet.text retweeted_status.extended_tweet.full_text
@@ -37,13 +38,16 @@ _NAMES = {
     """,
     "original_author": "retweeted_username",
     "warning": "spoiler_text reblog.spoiler_text",
+    # A Reddit submission is its title and its own text. Elsewhere a title is that of another page.
+    "submission": "selftext",
+    "title": "title",
     "author_id": """
         author_id user.id_str user.id author.did account.url account.id from_user_id_str
         from_user_id legacy.user_id_str external_author_id
     """,
     "handle": """
         user.screen_name screen_name user.username author.username author.handle account.acct
-        username handle from_user twitter_handle author user
+        username handle from_user twitter_handle author user author_name
     """,
     "repost": "is_retweet is_repost retweet repost",
     "reposted": """
@@ -66,7 +70,7 @@ _NAMES = {
 _REPLACES = {
     "id": ("id", "uri", "link"),
     "time": ("time", "date"),
-    "text": ("text", "original_text", "warning"),
+    "text": ("text", "original_text", "warning", "title"),
     "author": ("author_id", "handle"),
     "repost": ("repost", "reposted"),
     "reply": ("reply", "replied_to", "conversation"),
@@ -89,6 +93,9 @@ class Columns:
 
     def wants_inside(self, name: str) -> bool:
         return key(name) in self._prefixes
+
+    def reads(self, name: str) -> bool:
+        return self.wants(name) or self.wants_inside(name)
 
     def is_header(self, keys: list[str]) -> bool:
         return self._missing(keys) is None

@@ -13,13 +13,14 @@ from msgspec.json import Decoder
 from pollwatch.inputs.posts import scan
 from pollwatch.inputs.posts.columns import Columns
 from pollwatch.inputs.posts.envelopes import any_wrapped
-from pollwatch.inputs.posts.records import as_rows, rows_of
+from pollwatch.inputs.posts.records import Shape, are_plain, as_rows, rows_of
 from pollwatch.inputs.posts.report import FileReport
 from pollwatch.inputs.posts.rows import MAX_ROWS, Rows, too_long
 from pollwatch.inputs.streams import MIB
 
 MAX_DEPTH = 100
 _LARGE_RECORD = 1_200
+_WORTH_A_SHAPE = 1_000  # Records in a block.
 _decoder = Decoder()
 _shallow = Decoder(dict[str, Raw])
 
@@ -39,6 +40,7 @@ class JsonSplitter:
     def __init__(self, by_line: bool, columns: Columns, report: FileReport) -> None:
         self.line, self._margin = 1, 0
         self._by_line, self._columns, self._report = by_line, columns, report
+        self._shape: Shape | None = None
 
     def split(self, data: memoryview, final: bool) -> tuple[Rows, int]:
         found = np.empty((min(MAX_ROWS, len(data) // 2 + 1), 4), np.int64)
@@ -67,10 +69,17 @@ class JsonSplitter:
                 records = self._all(_shallow, data, found)
                 if not any_wrapped(records):
                     return as_rows(records, lines, self._columns)
+        elif self._shape and len(found) > 1:
+            with contextlib.suppress(ValueError):
+                return self._shape.as_rows(self._all(self._shape.decoder, data, found), lines)
         try:
             records = self._all(_decoder, data, found)
         except ValueError:
             records, lines = self._each(data, found)
+        if len(records) >= _WORTH_A_SHAPE and are_plain(records):
+            # msgspec refuses some names for a field, such as those with a quote in them.
+            with contextlib.suppress(ValueError):
+                self._shape = Shape(records, self._columns)
         return rows_of(records, lines, self._columns, self._report)
 
     def _all(self, decoder: Decoder[Any], data: memoryview, found: scan.Ints) -> list[Any]:

@@ -7,9 +7,9 @@ line breaks, and let one unclosed quote swallow the rest of a file. These scans 
 import numpy as np
 from numpy.typing import NDArray
 
+from pollwatch.features.scanning import Bytes, copy_bytes, find_either
 from pollwatch.jit import kernel
 
-Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
 
 NEWLINE, RETURN, TAB, SPACE, QUOTE, BACKSLASH = b'\n\r\t "\\'
@@ -17,7 +17,7 @@ OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT = b"[]{}"
 UNFINISHED, BAD_QUOTES = -1, -2
 
 
-@kernel()
+@kernel(_nrt=False)
 def scan_rows(
     data: Bytes, separator: int, slots: Ints, needed: int, final: bool, limit: int, spans: Ints,
     rows: Ints,
@@ -51,13 +51,14 @@ def scan_rows(
     return count, position, line
 
 
-@kernel()
+@kernel(_nrt=False)
 def _row(
     data: Bytes, at: int, stop: int, separator: int, slots: Ints, spans: Ints, quoting: int
 ) -> tuple[int, int, int, bool]:
     """A row's cells, its end, its inner line breaks (or quotes, if not `quoting`), and if blank."""
     cells, seen, blank = 0, 0, True
-    spans[:] = 0
+    for slot in range(len(spans)):
+        spans[slot, 0] = spans[slot, 1] = 0
     while at < stop:
         while at < stop and data[at] == SPACE:
             at += 1
@@ -69,9 +70,7 @@ def _row(
             if end < 0:
                 return end, at, seen, False
         else:
-            while at < stop and data[np.uint64(at)] != separator and data[np.uint64(at)] != NEWLINE:
-                at += 1
-            end = at
+            end = at = find_either(data, at, stop, separator, NEWLINE)
         while end > start and (data[end - 1] == RETURN or data[end - 1] == SPACE):
             end -= 1
         while start < end and data[start] == SPACE:
@@ -96,7 +95,7 @@ def _row(
     return UNFINISHED, at, seen, False
 
 
-@kernel()
+@kernel(_nrt=False)
 def _quoted(data: Bytes, at: int, stop: int, separator: int) -> tuple[int, int, int]:
     """Where a quoted cell's text ends, where its separator is, and its line breaks.
 
@@ -104,8 +103,7 @@ def _quoted(data: Bytes, at: int, stop: int, separator: int) -> tuple[int, int, 
     """
     breaks, lone = 0, False
     while True:
-        while at < stop and data[np.uint64(at)] != QUOTE and data[np.uint64(at)] != NEWLINE:
-            at += 1
+        at = find_either(data, at, stop, QUOTE, NEWLINE)
         if at + 1 >= stop:
             return UNFINISHED, at, breaks
         after = at + 1
@@ -126,29 +124,20 @@ def _quoted(data: Bytes, at: int, stop: int, separator: int) -> tuple[int, int, 
         at = after
 
 
-@kernel()
+@kernel(_nrt=False)
 def gather(data: Bytes, spans: Ints, text: Bytes, offsets: Ints) -> None:
     """Copy one column's cells end to end, as Arrow keeps them, with doubled quotes made single."""
-    size = np.uint64(0)
-    one = np.uint64(1)
+    size = 0
     for row in range(len(spans)):
-        start, length = np.uint64(spans[row, 0]), np.uint64(spans[row, 1] - spans[row, 0])
-        quotes = False
-        for i in range(length):
-            text[size + i] = data[start + i]
-            quotes |= data[start + i] == QUOTE
-        if quotes and spans[row, 2]:
-            at, end = start, start + length
-            while at < end:
-                text[size] = data[at]
-                size += one
-                at += one + np.uint64(data[at] == QUOTE and data[at + one] == QUOTE)
-        else:
-            size += length
+        at, end, quoted = spans[row, 0], spans[row, 1], spans[row, 2]
+        while at < end:
+            stop = min(find_either(data, at, end, QUOTE, QUOTE) + 1, end) if quoted else end
+            size = copy_bytes(text, size, data, at, stop)
+            at = stop + (stop < end and data[stop] == QUOTE)
         offsets[row + 1] = size
 
 
-@kernel()
+@kernel(_nrt=False)
 def scan_objects(
     data: Bytes, by_line: bool, margin: int, records: Ints
 ) -> tuple[int, int, int, int]:
@@ -174,7 +163,7 @@ def scan_objects(
     return count, at, line, margin
 
 
-@kernel()
+@kernel(_nrt=False)
 def _margin(data: Bytes, start: int) -> int:
     at = start
     while at < len(data) and (data[at] == SPACE or data[at] == TAB):
@@ -182,7 +171,22 @@ def _margin(data: Bytes, start: int) -> int:
     return at - start
 
 
-@kernel()
+@kernel(_nrt=False, inline="always")
+def _string_end(data: Bytes, start: int) -> int:
+    """Just past the closing quote. No string spans lines, so an open one spoils only its own."""
+    at = start
+    while True:
+        at = escapes = find_either(data, at, len(data), QUOTE, NEWLINE)
+        if at == len(data) or data[at] == NEWLINE:
+            return at
+        while escapes > start and data[escapes - 1] == BACKSLASH:
+            escapes -= 1
+        if (at - escapes) % 2 == 0:
+            return at + 1
+        at += 1
+
+
+@kernel(_nrt=False)
 def _object(data: Bytes, at: int, by_line: bool, margin: int) -> tuple[int, int, int]:
     """A record's end, line breaks and depth. One left open ends where another starts under it."""
     breaks, depth, deepest, indented = 0, 0, 0, True
@@ -190,15 +194,7 @@ def _object(data: Bytes, at: int, by_line: bool, margin: int) -> tuple[int, int,
         byte = data[np.uint64(at)]
         at += 1
         if byte == QUOTE:
-            while at < len(data):
-                byte = data[np.uint64(at)]
-                if byte == NEWLINE:  # No string spans lines, so an open one spoils only its own.
-                    break
-                at += 1
-                if byte == QUOTE:
-                    break
-                if byte == BACKSLASH and at < len(data) and data[at] != NEWLINE:
-                    at += 1
+            at = _string_end(data, at)
         elif byte == NEWLINE:
             if by_line:
                 return at - 1, 0, deepest

@@ -26,24 +26,32 @@ def texts(roles: Roles) -> pl.Series:
         text = text.zip_with(
             text.str.starts_with("RT @") | author.is_null(), "RT @" + author + ": " + text
         )
+    if "submission" in roles and (title := first(roles, "title")) is not None:
+        text = (title + "\n" + text.fill_null("")).str.strip_chars_end().fill_null(text)
     if "twarc" in roles:
         text = text.str.replace_many({r"\n": "\n", r"\r": ""})
-    text = _rewrite(text, text.str.contains(r"""^b(?:'.*'|".*")$"""), _from_python_bytes)
+    maybe_bytes = text.str.starts_with("b")
+    text = _rewrite(text, _narrowed(text, maybe_bytes, r"""^b(?:'.*'|".*")$"""), _from_python_bytes)
     marked_up = text.str.starts_with("<p>")
     for column in roles.get("warning", ()):  # Only Mastodon has these, and all its text is HTML.
         marked_up |= column.is_not_null() & text.is_not_null()
-    text = _rewrite(text, marked_up, _from_html)
-    escaped = text.str.contains("&(?:amp|lt|gt);") & ~marked_up
+    text = _rewrite(text, marked_up.arg_true(), _from_html)
+    escaped = _narrowed(text, text.str.contains("&", literal=True) & ~marked_up, "&(?:amp|lt|gt);")
     text = _rewrite(text, escaped, lambda cells: cells.str.replace_many(_ENTITIES))
     if (warning := first(roles, "warning")) is not None:
         text = (warning + "\n" + text).fill_null(text)
     return text
 
 
+def _narrowed(text: pl.Series, likely: pl.Series, pattern: str) -> pl.Series:
+    """The rows that match a pattern, which is too slow to try on more than the likely ones."""
+    rows = likely.arg_true()
+    return rows.filter(text.gather(rows).str.contains(pattern))
+
+
 def _rewrite(
-    text: pl.Series, where: pl.Series, change: Callable[[pl.Series], pl.Series]
+    text: pl.Series, rows: pl.Series, change: Callable[[pl.Series], pl.Series]
 ) -> pl.Series:
-    rows = where.arg_true()
     return text.clone().scatter(rows, change(text.gather(rows))) if len(rows) else text
 
 
