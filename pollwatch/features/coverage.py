@@ -73,7 +73,8 @@ def infer_coverage(activity: NDArray[np.int64]) -> Coverage:
     rate[at] = -_SKETCH_BITS * np.log1p(np.bitwise_count(sketch) / -(_SKETCH_BITS + 1.0))
     active[at] = np.bitwise_count(minutes)
 
-    coverage = np.where(_expected_in_silence(rate, lead) >= _IMPLAUSIBLE_SILENCE, MISSING, COMPLETE)
+    expected = _expected_in_silence(rate, active, lead)
+    coverage = np.where(expected >= _IMPLAUSIBLE_SILENCE, MISSING, COMPLETE)
     usual = _usual(active, lead)[at]
     usual[0] = active[lead : lead + 2].max()  # The first hour has only the next to go by.
     thin = (usual >= BUSY_MINUTES) & (active[at] < usual / 2) & _has_long_silence(minutes)
@@ -81,12 +82,15 @@ def infer_coverage(activity: NDArray[np.int64]) -> Coverage:
     return coverage[lead:length].astype(np.int8)
 
 
-def _expected_in_silence(rate: NDArray[np.float64], lead: int) -> NDArray[np.float64]:
+def _expected_in_silence(
+    rate: NDArray[np.float64], active: NDArray[np.float64], lead: int
+) -> NDArray[np.float64]:
     """For each empty hour, the posts that its whole run of empty hours should have held."""
     empty, usual = rate == 0, _usual(rate, lead)
     run = np.cumsum(~empty)  # The hours of one silence share a number.
     # A scraper that is cut off every day teaches `usual` that most of the day is empty.
-    posts, hours = (_by_day(table) for table in (usual, _usual(1.0 - empty, lead)))
+    # So do dates with no time, but rightly, and they fill only one minute.
+    posts, hours = (_by_day(_usual(each, lead)) for each in (rate * (active > 1), 1.0 - empty))
     least = _NIGHT_RATE * posts / np.maximum(hours, 1)
     too_long = np.bincount(run, empty)[run] > _LONGEST_NIGHT
     expected = np.maximum(usual, least * too_long) * empty

@@ -101,3 +101,11 @@ def test_a_thin_file_does_not_turn_a_live_sources_outage_into_zeros(tmp_path):
     assert (hours_that_are("partial", store), hours_that_are("missing", store)) == ([1, 4], [2, 3])
     load(race, store, steady(range(1, 5), each=60))
     assert hours_that_are("complete", store) == list(range(6))
+
+
+def test_posts_with_a_date_and_no_time_make_whole_days(tmp_path):
+    race, store = make_race(tmp_path, 'step = "day"\nsources = []')
+    load(
+        race, store, [post(f"{d}-{n}", START + 24 * d * HOUR) for d in range(6) for n in range(50)]
+    )
+    assert {48, 72, 96} <= set(hours_that_are("complete", store))
