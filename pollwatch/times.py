@@ -1,12 +1,15 @@
 """Times are whole seconds since 1970 in UTC; this is how they are rounded and written."""
 
+import re
 from datetime import UTC, date, datetime
+from typing import Any
 
 MINUTE = 60
 HOUR = 3_600
 DAY = 86_400
 END_OF_TIME = 2**62
 ISO_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
+_TIME_KEY = re.compile(r"(.*_)?(time|start|end|since|from|until)|reached|progressed|heard|last_.*")
 
 
 def floor(time: int, step: int) -> int:
@@ -20,6 +23,17 @@ def ceil(time: int, step: int) -> int:
 def iso(time: int) -> str:
     """Write a time as `2019-07-01T13:00:00Z`."""
     return datetime.fromtimestamp(time, UTC).strftime(ISO_FORMAT)
+
+
+def with_iso_times(value: Any, key: str = "") -> Any:
+    """Plain data with its times written out. The keys under "posts" are candidates' names."""
+    if isinstance(value, dict) and key != "posts":
+        return {name: with_iso_times(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [with_iso_times(item) for item in value]
+    if isinstance(value, int) and _TIME_KEY.fullmatch(key):
+        return iso(value) if value else None
+    return value
 
 
 def date_of(time: int) -> date:

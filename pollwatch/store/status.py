@@ -19,14 +19,7 @@ from pollwatch.store.reports import Backtest, TrackRecord, read_backtest, read_t
 from pollwatch.store.settings import settings_changed
 from pollwatch.store.sources import SourceState, read_sources
 from pollwatch.store.timeline import STEP_NAMES, read_span, read_step
-from pollwatch.times import iso
-
-_TIMES = frozenset(
-    {"time", "start", "end", "reached", "progressed", "heard", "failing_since", "last_post"}
-    | {"last_delivery", "trained_from", "trained_until", "graded_until"}
-)
-_DETAIL = frozenset({"shapelets", "rivals", "calibration", "cursor"})
-_BY_CANDIDATE = frozenset({"posts", "average"})
+from pollwatch.times import with_iso_times
 
 
 @dataclass(frozen=True)
@@ -93,20 +86,9 @@ def read_status(race: Race, store: Store, now: int) -> Status:
 
 
 def status_fields(status: Status) -> dict[str, Any]:
-    """As JSON gives it: times written out, and without the detail that other commands show."""
+    """As JSON gives it."""
     forecasts = [forecast._asdict() for forecast in status.forecasts]
-    return _readable(msgspec.to_builtins(status) | {"forecasts": forecasts})
-
-
-def _readable(table: dict[str, Any]) -> dict[str, Any]:
-    def field(key: str, value: Any) -> Any:
-        if key in _TIMES:
-            return iso(value) if value else None
-        if isinstance(value, list):
-            return [field(key, item) for item in value]
-        return _readable(value) if isinstance(value, dict) and key not in _BY_CANDIDATE else value
-
-    return {key: field(key, value) for key, value in table.items() if key not in _DETAIL}
+    return dict(with_iso_times(msgspec.to_builtins(status) | {"forecasts": forecasts}))
 
 
 def _windows(db: Db, race: Race, now: int) -> WindowStatus:

@@ -59,7 +59,7 @@ def read_health(db: Db, race: Race, now: int) -> Health:
     problems = [] if running else ["No monitor is running."]
     problems += [f"Source {s.name}: {s.error}" for s in sources if running and not s.up]
     problems += [
-        f"{sink.undelivered} alerts have not reached {sink.sink}: {sink.error}"
+        f"Alerts wait for {sink.sink} ({sink.undelivered}): {sink.error}"
         for sink in read_deliveries(db)
         if sink.undelivered and sink.error
     ]

@@ -1,6 +1,5 @@
 """The read-only JSON API, and the same tables as CSV downloads."""
 
-import re
 from collections.abc import Callable
 from datetime import date
 from typing import Annotated, Any
@@ -17,11 +16,9 @@ from pollwatch.store.examples import read_examples
 from pollwatch.store.exports import EXPORTS, export_table, for_reading, to_csv
 from pollwatch.store.forecasts import read_forecasts
 from pollwatch.store.polls import read_house_effects
-from pollwatch.store.status import read_status
+from pollwatch.store.status import read_status, status_fields
 from pollwatch.store.windows import read_windows
-from pollwatch.times import DAY, iso, midnight
-
-_TIME_KEY = re.compile(r"(.*_)?(time|start|end|since|from|until)|last_.*|reached|progressed|heard")
+from pollwatch.times import DAY, midnight, with_iso_times
 
 
 class Rows(BaseModel):
@@ -49,9 +46,7 @@ def api_routes(race: Race, store: Store, clock: Callable[[], float]) -> APIRoute
     @router.get("/api/status")
     def status() -> Response:
         """Freshness, coverage, the latest average and forecasts, the model and the backtest."""
-        found = read_status(race, store, int(clock()))
-        forecasts = [forecast._asdict() for forecast in found.forecasts]
-        return answer(**_dated(msgspec.to_builtins(found) | {"forecasts": forecasts}))
+        return answer(**status_fields(read_status(race, store, int(clock()))))
 
     @router.get("/api/alerts/{id}")
     def alert(id: str, origin: Origin = "live") -> Response:
@@ -61,7 +56,7 @@ def api_routes(race: Race, store: Store, clock: Callable[[], float]) -> APIRoute
                 raise HTTPException(404, "This race has no such alert.")
             details = dict(found.details)
             posts = read_examples(db, found.candidate, details.pop("examples", ()))
-        evidence = _dated({"details": details, "examples": [vars(post) for post in posts]})
+        evidence = with_iso_times({"details": details, "examples": [vars(post) for post in posts]})
         return answer(**public_fields(found), origin=origin, **evidence)
 
     @router.get("/api/{name}")
@@ -76,17 +71,6 @@ def api_routes(race: Race, store: Store, clock: Callable[[], float]) -> APIRoute
         return Response(to_csv(found), media_type="text/csv", headers=headers)
 
     return router
-
-
-def _dated(value: Any, key: str = "") -> Any:
-    """Plain data with its times written out. The keys under "posts" are candidates' names."""
-    if isinstance(value, dict) and key != "posts":
-        return {name: _dated(item, name) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_dated(item) for item in value]
-    if isinstance(value, int) and _TIME_KEY.fullmatch(key):
-        return iso(value) if value else None
-    return value
 
 
 def _read_rows(db: Db, name: str, rows: Rows) -> pl.DataFrame:
