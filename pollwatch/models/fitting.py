@@ -16,11 +16,12 @@ from pollwatch.models.forecaster import (
     too_sparse,
 )
 from pollwatch.models.labels import UNKNOWN, brier, brier_skill, to_labels
-from pollwatch.models.logit import combine, fit_logit, to_chances
+from pollwatch.models.logit import combine, fit_logit
 from pollwatch.models.panel import Flags, Floats, Integers, Panel, fit_overlap, remove_overlap
 from pollwatch.models.polls_only import Standing
 from pollwatch.models.precursor_search import PrecursorSearch
 from pollwatch.models.precursors import Pooled, Precursor, expected_changes
+from pollwatch.models.shapelet_model import softmax
 from pollwatch.race.forecast import ForecastSettings
 from pollwatch.times import DAY, HOUR, floor
 
@@ -105,7 +106,7 @@ def _add_posts(forecaster: Forecaster, lessons: Lessons, threads: int) -> Fit:
         overlap, precursors, ensemble, features, lessons.points, settings.memory_days, blend
     )
     logits = polls[usable] + combine(inputs, blend), polls[usable]
-    skill = float(brier_skill(*(brier(to_chances(x), labels[usable]).mean() for x in logits)))
+    skill = float(brier_skill(*(brier(softmax(x), labels[usable]).mean() for x in logits)))
     posts = _trusted(whole, skill)
     return Fit(replace(forecaster, posts=posts), skill if posts else 0.0, whole)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pollwatch.models.ensemble_model import EnsembleModel
-from pollwatch.models.logit import LEAN, STIR, combine, to_chances
+from pollwatch.models.logit import LEAN, STIR, combine
 from pollwatch.models.panel import POSTS, Flags, Floats, Integers, Panel, remove_overlap
 from pollwatch.models.polls_only import Standing
 from pollwatch.models.precursors import (
@@ -16,6 +16,7 @@ from pollwatch.models.precursors import (
     Precursor,
     expected_changes,
 )
+from pollwatch.models.shapelet_model import softmax
 from pollwatch.times import DAY, floor
 
 MOST_MISSING = 0.5  # Of a window. Beyond it the posts abstain.
@@ -76,7 +77,7 @@ class Forecaster:
     def forecast(self, panel: Panel | None, standing: Standing, times: Integers) -> Outlook:
         """Each forecast reads only the steps that end by its time. `times` rise."""
         polls = self.polls_logits(standing, times)
-        polls_only = to_chances(polls)
+        polls_only = softmax(polls)
         if self.posts is None or panel is None:
             return Outlook(polls_only, polls_only, np.zeros(polls.shape[:2], np.bool_))
         view = self.posts.view(panel, times)
@@ -84,7 +85,7 @@ class Forecaster:
         shifts = self.posts.window_shifts(view, times, polls).sum(axis=2)
         inputs = blend_inputs(changes / self.threshold, shifts, polls)
         abstained = too_sparse(view, times, self.posts.points)
-        chances = to_chances(polls + combine(inputs, self.posts.blend))
+        chances = softmax(polls + combine(inputs, self.posts.blend))
         return Outlook(np.where(abstained[..., None], polls_only, chances), polls_only, abstained)
 
 

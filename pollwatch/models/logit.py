@@ -3,14 +3,10 @@
 import numpy as np
 
 from pollwatch.models.panel import Floats, Integers
+from pollwatch.models.shapelet_model import softmax
 
 LEAN = np.array([1.0, 0.0, -1.0])  # An input that favours a rise tells as much against a fall.
 STIR = np.array([1.0, 0.0, 1.0])  # An input that favours a move, either way.
-
-
-def to_chances(logits: Floats) -> Floats:
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
 
 def combine(inputs: Floats, coefficients: Floats) -> Floats:
@@ -30,7 +26,7 @@ def fit_logit(
     truth = labels[:, None] == np.arange(3)
     point = np.zeros(len(prior))
     for _ in range(100):
-        chances = to_chances(offset + combine(inputs, point))
+        chances = softmax(offset + combine(inputs, point))
         gradient = weight * np.einsum("prd,rd->p", inputs, chances - truth)
         centred = (inputs - (inputs * chances).sum(axis=2, keepdims=True)) * np.sqrt(chances)
         flat = centred.reshape(len(point), -1)

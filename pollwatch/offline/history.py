@@ -17,7 +17,7 @@ from pollwatch.race.polls import Method
 from pollwatch.store.db import Store, get_state
 from pollwatch.store.polls import read_average, read_method
 from pollwatch.store.timeline import read_span
-from pollwatch.stream.scoring_inputs import read_panel, read_standing
+from pollwatch.stream.scoring_inputs import PanelReader, read_standing
 from pollwatch.times import DAY, date_of, floor
 
 TRAINING_DAYS = 730  # Older posts are of another campaign, and would only slow each fit.
@@ -74,7 +74,7 @@ def read_history(race: Race, store: Store) -> History:
         return History(
             race,
             end,
-            read_panel(db, race, start, end),
+            PanelReader(race).read(db, start, end),
             read_standing(db, race, start, end),
             polls,
             read_method(db),

@@ -11,8 +11,8 @@ from sklearn.preprocessing import StandardScaler
 from pollwatch.models.fitting import Fit, Lessons
 from pollwatch.models.forecaster import PostModel
 from pollwatch.models.labels import UNKNOWN
-from pollwatch.models.logit import to_chances
 from pollwatch.models.panel import Floats, Integers, Panel
+from pollwatch.models.shapelet_model import softmax
 from pollwatch.tables import FEATURES
 from pollwatch.times import DAY
 
@@ -54,9 +54,9 @@ def _by_shapelets(posts: PostModel, series: Floats, polls: Floats) -> Chances:
     shifts = np.zeros((len(series), count, 3))
     unweighted = replace(ensemble, weights=np.ones(count))
     shifts[..., classes] = unweighted.contributions(series, polls[:, classes])
-    alone = to_chances(polls[:, None] + shifts)
+    alone = softmax(polls[:, None] + shifts)
     return {
-        WINDOW_ONLY: to_chances(polls + np.einsum("sfd,f->sd", shifts, ensemble.weights)),
+        WINDOW_ONLY: softmax(polls + np.einsum("sfd,f->sd", shifts, ensemble.weights)),
         MAJORITY: np.mean(alone.argmax(axis=2)[..., None] == np.arange(3), axis=1),
     } | {FEATURES[feature]: alone[:, at] for at, feature in enumerate(posts.features)}
 

@@ -20,7 +20,7 @@ from pollwatch.store.forecasts import Forecast, add_forecasts
 from pollwatch.store.reports import read_backtest
 from pollwatch.stream.monitor import Tick
 from pollwatch.stream.policy import Episodes, chances_of, trend_changes
-from pollwatch.stream.scoring_inputs import read_panel, read_standing
+from pollwatch.stream.scoring_inputs import PanelReader, read_standing
 from pollwatch.stream.scoring_model import Model, ModelShelf
 from pollwatch.tables import FEATURES
 from pollwatch.times import DAY, iso
@@ -134,6 +134,7 @@ class Forecasts:
     def __init__(self, race: Race, store: Store) -> None:
         self._race = race
         self._shelf = ModelShelf(race, store.folder)
+        self._panels = PanelReader(race)
         self._told_of_training = False
 
     def __call__(self, db: Db, tick: Tick) -> list[Alert]:
@@ -158,7 +159,7 @@ class Forecasts:
     def _issue(self, db: Db, model: Model, times: Integers) -> list[Alert]:
         first, last, posts = int(times[0]), int(times[-1]), model.forecaster.posts
         reach = posts.history(model.summary.step) if posts else 0
-        panel = read_panel(db, self._race, first - reach, last) if posts else None
+        panel = self._panels.read(db, first - reach, last) if posts else None
         standing = read_standing(db, self._race, first, last)
         report = read_backtest(db)
         caveat = _CAVEATS[report.verdict if report else None]

@@ -139,3 +139,16 @@ def test_hours_that_the_model_was_trained_on_get_a_message_and_no_forecast(train
     trained.play(day(130), day(149))
     assert trained.forecasts().is_empty()
     assert caplog.text.count("earlier times get no forecast") == 1
+
+
+def test_a_running_monitor_sees_late_posts_just_as_a_fresh_one_does(trained, bursts, tmp_path):
+    monitor = trained.monitor()
+    trained.play(day(150), day(152), monitor)
+    late = bursts.counts.filter(pl.col("time").is_between(day(147), day(148)))
+    trained.add_counts(
+        late.with_columns(pl.col("supportive", "supportive_authors") * 4, stance=0.6)
+    )
+    fresh = trained.copy(tmp_path / "fresh")
+    trained.play(day(150), day(153), monitor)
+    fresh.play(day(150), day(153))
+    assert_frame_equal(trained.forecasts(), fresh.forecasts(), check_exact=True)
