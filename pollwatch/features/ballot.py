@@ -28,7 +28,7 @@ class Ballot:
 
     def positions(self, answers: Sequence[Answer]) -> dict[int, int]:
         """For each candidate who is offered, by number, the position of their answer."""
-        labels = tuple([(answer.name, answer.full_name) for answer in answers])
+        labels = tuple([answer.label for answer in answers])
         if labels not in self._found:
             found = ((number, self._best(number, labels)) for number in range(len(self._names)))
             self._found[labels] = {number: at for number, at in found if at is not None}

@@ -111,7 +111,7 @@ def _usual(values: NDArray[np.float64], lead: int) -> NDArray[np.float64]:
     alive = days.any(axis=1)
     seen = np.ones_like(days)
     seen[0, :lead] = 0
-    before = np.cumsum(alive) - alive
+    before: NDArray[np.int64] = np.cumsum(alive) - alive
 
     def recent(table: NDArray[np.float64]) -> NDArray[np.float64]:
         totals = np.vstack([np.zeros(24), np.cumsum(table[alive], axis=0)])

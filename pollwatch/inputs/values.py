@@ -91,15 +91,6 @@ def to_dates(column: pl.Series, place: str, order: DateOrder | None = None) -> p
     return (local // DAY).cast(pl.Int32).cast(pl.Date).alias(column.name)
 
 
-def to_times(
-    column: pl.Series, place: str, zone: str = "UTC", order: DateOrder | None = None
-) -> pl.Series:
-    """Each cell in seconds since 1970. A time that names no zone is in `zone`."""
-    found = readings(column)
-    local = found[order or date_order(column, place)]
-    return in_utc(local, found["offset"], zone).alias(column.name)
-
-
 def in_utc(local: pl.Series, offset: pl.Series, zone: str) -> pl.Series:
     """Times on the writer's clock in UTC: by their own offsets, or else by `zone`."""
     if zone == "UTC" or not offset.has_nulls():

@@ -35,7 +35,7 @@ def choose(race: Race, questions: Sequence[Question]) -> list[Choice]:
     scope.check_columns(questions)
     choices = [Choice(q, _published(race, q), {}, scope.objection(q)) for q in questions]
     choices.sort(key=_order)
-    offered = ((a.name, a.full_name) for c in choices if not c.left_out for a in c.question.answers)
+    offered = (a.label for c in choices if not c.left_out for a in c.question.answers)
     ballot = Ballot(race.candidates, offered)
     for choice in choices:
         _read(race, ballot, choice)

@@ -35,9 +35,8 @@ def export_table(db: Db, name: str, origin: Origin = "live") -> pl.DataFrame:
 def to_csv(table: pl.DataFrame, header: bool = True) -> str:
     """A cell that a spreadsheet would run as a formula gets an apostrophe in front."""
     text = pl.col(pl.String).str.replace(r"^([\t\r]|\s*[=+\-@])", "'$1").replace("", None)
-    return for_reading(table.with_columns(text)).write_csv(
-        include_header=header, float_scientific=False
-    )
+    # 100.0 and not 100, or a reader that goes by the first rows takes the column for integers.
+    return for_reading(table.with_columns(text)).write_csv(include_header=header)
 
 
 def write_table(table: pl.DataFrame, path: Path) -> None:

@@ -117,7 +117,7 @@ class Backfill:
     ) -> list[list[Hole]]:
         """The holes that a source can fill, grouped into asks, newest first."""
         # Its posts are on another scale than those of a mix of sources that it was no part of.
-        own = [(m.start, m.end or END_OF_TIME) for m in members if m.source == source.name]
+        own = _spans_of(source.name, members)
         barred = [(0, ceil(source.earliest(now), HOUR))]
         for member in members:
             barred += without((member.start, member.end or END_OF_TIME), own)
@@ -172,8 +172,12 @@ def _unclaimed(holes: Iterable[Hole], claims: Sequence[Claim]) -> list[Hole]:
 
 
 def _while_member(holes: list[Hole], source: str, members: Sequence[Membership]) -> list[Hole]:
-    own = [(m.start, m.end or END_OF_TIME) for m in members if m.source == source]
-    return [part for hole in holes for part in outside(hole, without((0, END_OF_TIME), own))]
+    absent = without((0, END_OF_TIME), _spans_of(source, members))
+    return [part for hole in holes for part in outside(hole, absent)]
+
+
+def _spans_of(source: str, members: Sequence[Membership]) -> list[Span]:
+    return [(m.start, m.end or END_OF_TIME) for m in members if m.source == source]
 
 
 def _hull(holes: list[Hole]) -> Span:

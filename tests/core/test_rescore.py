@@ -82,7 +82,7 @@ def test_daily_counts_set_the_step_and_blank_days_are_gaps(cli, tmp_path):
     cli("-C", tmp_path, "import-counts", tmp_path / "counts.csv")
     rows = rows_of(cli("-C", tmp_path, "export", "windows").out)
     assert [(r["posts"], r["authors"], r["share"]) for r in rows if r["candidate"] == "Alder"] == [
-        ("30", "", "75"),
+        ("30", "", "75.0"),
         ("", "", ""),
         ("", "", ""),
         ("0", "", ""),

@@ -9,6 +9,8 @@ from xml.sax.saxutils import escape
 import polars as pl
 
 from pollwatch.inputs.posts import Report, read_stream
+from pollwatch.inputs.spellings import readings
+from pollwatch.inputs.values import in_utc
 from pollwatch.race.posts import PostSettings
 from pollwatch.tables import POSTS
 
@@ -91,3 +93,8 @@ def column(name, content, **settings):
 
 def lines_set_aside(report):
     return sorted(line for lines in report.files[0].lines.values() for line in lines)
+
+
+def to_times(column, zone="UTC"):
+    found = readings(column)
+    return in_utc(found["day_first"], found["offset"], zone)

@@ -14,10 +14,19 @@ from pollwatch.errors import PollwatchError
 from pollwatch.inputs.counts import read_counts
 from pollwatch.inputs.posts import Report, read_records
 from pollwatch.inputs.streams import Stream
-from pollwatch.inputs.values import to_numbers, to_times
+from pollwatch.inputs.values import to_numbers
 from pollwatch.race import parse_race
 from pollwatch.tables import COUNTS, POSTS
-from tests.inputs.files import AT_NOON, as_csv, as_lines, as_parquet, as_workbook, column, read
+from tests.inputs.files import (
+    AT_NOON,
+    as_csv,
+    as_lines,
+    as_parquet,
+    as_workbook,
+    column,
+    read,
+    to_times,
+)
 from tests.inputs.test_post_layouts import EXPORTS, V1, V2, event
 from tests.inputs.test_values import SPELLINGS
 
@@ -100,10 +109,8 @@ def test_json_of_any_shape_gives_posts_or_a_clear_error(records):
 @given(st.lists(damaged(st.sampled_from(SPELLINGS)), min_size=1, max_size=4))
 def test_a_cell_means_the_same_alone_as_in_a_column(cells):
     texts = pl.Series([cell.decode(errors="replace") for cell in cells])
-    alone = [
-        to_times(texts[i : i + 1], "f", "Europe/Paris", "day_first")[0] for i in range(len(texts))
-    ]
-    assert to_times(texts, "f", "Europe/Paris", "day_first").to_list() == alone
+    alone = [to_times(texts[i : i + 1], "Europe/Paris")[0] for i in range(len(texts))]
+    assert to_times(texts, "Europe/Paris").to_list() == alone
     assert to_numbers(texts).is_finite().all()
 
 

@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from pollwatch.errors import PollwatchError
-from pollwatch.inputs.values import is_blank, to_dates, to_numbers, to_times
-from tests.inputs.files import NOON
+from pollwatch.inputs.values import is_blank, to_dates, to_numbers
+from tests.inputs.files import NOON, to_times
 
 SPELLINGS = [
     "2019-07-01T12:00:00Z",
@@ -34,8 +34,8 @@ SPELLINGS = [
 
 @pytest.mark.parametrize("cell", SPELLINGS)
 def test_every_spelling_of_a_time_means_the_same_alone_or_among_others(cell):
-    assert to_times(pl.Series([cell]), "f").to_list() == [NOON]
-    assert to_times(pl.Series([cell, "?", None]), "f").to_list() == [NOON, None, None]
+    assert to_times(pl.Series([cell])).to_list() == [NOON]
+    assert to_times(pl.Series([cell, "?", None])).to_list() == [NOON, None, None]
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def test_the_average_follows_an_edit_of_the_race_file(cli, tmp_path):
     cli("-C", tmp_path, "polls", "import", tmp_path / "polls.csv")
     (tmp_path / "race.toml").write_text(race_text(["Blue"]))
     average = cli("-C", tmp_path, "export", "average").out
-    assert ",Blue,38," in average and "Red" not in average
+    assert ",Blue,38.0," in average and "Red" not in average
     assert cli("-C", tmp_path, "export", "average").err == ""
     (tmp_path / "race.toml").write_text(race_text(["Blue"], 'where = { party = "X" }'))
     assert 'no column "party"' in cli("-C", tmp_path, "export", "average").err

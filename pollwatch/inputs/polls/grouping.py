@@ -52,7 +52,7 @@ def _split(answers: dict[int, Answer], numbered: bool) -> list[list[int]]:
     """An answer that comes again belongs to another question of the same poll."""
     if numbered:  # Then a row that comes twice is only a repeat.
         answers = {row: answer for answer, row in {a: r for r, a in answers.items()}.items()}
-    names = {row: (answer.name, answer.full_name) for row, answer in answers.items()}
+    names = {row: answer.label for row, answer in answers.items()}
     # The same answers each time may come in any order; different ones come question by question.
     alike = len(set(Counter(names.values()).values())) == 1
     questions, latest, number = defaultdict(list), dict[tuple[str, str], int](), 0
