@@ -16,6 +16,7 @@ class Deliveries:
 
 def enqueue(db: Db, sink: str, alert: str) -> None:
     db.execute("INSERT OR IGNORE INTO outbox (sink, alert) VALUES (?, ?)", (sink, alert))
+    _retry_at_once(db, sink)  # So that a recovery does not overtake its outage.
 
 
 def next_due(db: Db, sink: str, now: int, longest_wait: int) -> tuple[str, int] | None:
@@ -34,7 +35,11 @@ def mark_delivered(db: Db, sink: str, alert: str, now: int) -> None:
         "UPDATE outbox SET delivered = ?, error = NULL WHERE sink = ? AND alert = ?",
         (now, sink, alert),
     )
-    db.execute("UPDATE outbox SET due = 0 WHERE sink = ? AND delivered IS NULL", (sink,))
+    _retry_at_once(db, sink)
+
+
+def _retry_at_once(db: Db, sink: str) -> None:
+    db.execute("UPDATE outbox SET due = 0 WHERE sink = ? AND delivered IS NULL AND due", (sink,))
 
 
 def mark_failed(db: Db, sink: str, alert: str, error: str, due: int) -> None:

@@ -16,7 +16,7 @@ from pollwatch.store.models import (
 )
 from pollwatch.store.outbox import Deliveries, read_deliveries
 from pollwatch.store.reports import Backtest, TrackRecord, read_backtest, read_track_record
-from pollwatch.store.settings import settings_changed
+from pollwatch.store.settings import fit_is_stale, settings_changed
 from pollwatch.store.sources import SourceState, read_sources
 from pollwatch.store.timeline import STEP_NAMES, read_span, read_step
 from pollwatch.times import with_iso_times
@@ -129,8 +129,10 @@ def _polls(db: Db, race: Race) -> PollStatus:
 
 def read_problems(db: Db, race: Race, model: ModelSummary | None) -> list[str]:
     problems = [problem] if (problem := read_model_problem(db)) else []
-    if settings_changed(db, race):
-        problems.append("race.toml has changed. The next command will rescore the stored posts.")
+    if settings_changed(db, race) or fit_is_stale(db, race):
+        problems.append(
+            "race.toml has changed. Any other command will bring these figures in line."
+        )
     if not problems and not model and active_version(db):
         problems.append("The active model is damaged. Run `pollwatch train`.")
     if not problems and model and model.matching not in (None, get_state(db, "matching")):

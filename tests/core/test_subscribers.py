@@ -53,6 +53,18 @@ def test_a_webhook_is_signed_and_retried_with_growing_waits(subscribed):
     assert {json.loads(r.body)["id"] for r in [request, *hook.refused]} == {"a1"}
 
 
+def test_a_new_alert_does_not_overtake_one_that_waits(subscribed):
+    with http_receiver(refusals=1) as hook:
+        store, (sink,) = subscribed(HOOK, HOOK=f"http://{hook.address}/")
+        deliver_due(store, sink, START)
+        with store.write() as db:
+            add_alerts(db, [Alert("a2", START, "outage", "", "up", "Back.")])
+            enqueue(db, sink.name, "a2")
+        while deliver_due(store, sink, START):
+            pass
+    assert [request.headers["Pollwatch-Id"] for request in hook.accepted] == ["a1", "a2"]
+
+
 def test_mail_arrives_once_the_server_recovers(subscribed):
     with smtp_receiver(refusals=1) as mail:
         store, sinks = subscribed(CHAT, CHAT=mail.url)
