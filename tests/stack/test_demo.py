@@ -1,5 +1,6 @@
 import time
 
+import polars as pl
 import pytest
 
 from pollwatch.race import load_race
@@ -31,9 +32,14 @@ def test_every_query_has_rows_for_the_demo_and_new_polls_reach_its_worker(site, 
 
     last = "SELECT last(estimate) FROM average WHERE candidate =~ /^${candidate:regex}$/"
     before, job = ask(last), site.start("-C", folder, "offline", "--watch")
-    job.wait_for(lambda: "windows from InfluxDB" in job.output, "the scheduled retraining")
-    cli("-C", folder, "polls", "fit", "--method", "forest")
+    job.wait_for(lambda: "Model " in job.output, "the scheduled retraining")
+    polls = pl.read_csv(folder / "simulated" / "polls.csv").tail(1)
+    polls.with_columns(pl.col(race.names[0]) + 5, pollster=pl.lit("New")).write_csv(
+        tmp_path / "new.csv"
+    )
+    cli("-C", folder, "polls", "import", tmp_path / "new.csv")
     job.wait_for(lambda: ask(last) != before, "the new average")
     with Store(folder).read() as db:
-        assert ask("SELECT last(model) FROM pipeline") == [active_version(db)]
+        version = active_version(db)
+    job.wait_for(lambda: ask("SELECT last(model) FROM pipeline") == [version], "the model")
     assert [job.stop(), demo.stop()] == [0, 0]

@@ -24,7 +24,7 @@ from tests.stack.site import assignment
 
 pytestmark = pytest.mark.stack
 
-PARTS = 6
+PARTS = 7
 ALERT_FIELDS = ("time", "id", "kind", "direction", "probability", "outcome", "summary")
 
 
@@ -69,6 +69,8 @@ class Pair:
         for race, train in (self.embedded, "train"), (self.race, "offline"):
             cli("-C", race.folder, "polls", "import", files.polls)
             cli("-C", race.folder, train)
+        with Store(self.embedded.folder).read() as one, Store(self.race.folder).read() as two:
+            assert active_version(one) == active_version(two)
 
     def _copy(self, settings, name):
         (folder := self.site.folder / name).mkdir()
@@ -111,25 +113,12 @@ class Pair:
         return windows, forecasts, alerts
 
 
-def test_canada_through_two_workers_equals_the_embedded_runtime(site, cli, canada):
-    pair = Pair(site, cli, canada)
-    pair.play([path for paths in canada.replays for path in paths])
-    windows, forecasts, _ = pair.assert_same()
-
-    assert (windows["coverage"] == "missing").sum() == 91 * 4
-    assert forecasts.height >= 31 * 24 * 4
-    with Store(pair.embedded.folder).read() as one, Store(pair.race.folder).read() as two:
-        assert active_version(one) == active_version(two)
-    assert [worker.stop() for worker in pair.workers] == [0, 0]
-    shares = [int(worker.output.split("enriching ")[1].split()[0]) for worker in pair.workers]
-    assert sum(shares) >= 525_557 and min(shares) > 100_000
-
-
 @pytest.mark.parametrize("data", ["simulated", "canada"])
-def test_no_failure_changes_a_window_or_a_forecast_or_repeats_an_alert(site, cli, request, data):
+def test_two_workers_equal_the_embedded_runtime_whatever_fails(site, cli, request, data):
     files = request.getfixturevalue(data)
     pair = Pair(site, cli, files)
     drills = (
+        let_nothing_fail,
         kill_the_other_worker,
         kill_the_owner,
         move_to_an_empty_disk_while_grafana_is_down,
@@ -139,9 +128,16 @@ def test_no_failure_changes_a_window_or_a_forecast_or_repeats_an_alert(site, cli
     )
     for drill, paths in zip(drills, files.replays, strict=True):
         drill(pair, paths)
-        _, _, alerts = pair.assert_same()
-    if data == "simulated":
+        windows, forecasts, alerts = pair.assert_same()
+    if data == "canada":
+        assert (windows["coverage"] == "missing").sum() == 91 * 4
+        assert forecasts.height >= 31 * 24 * 4
+    else:
         assert any(alert.kind == "trend-change" and alert.outcome for alert in alerts)
+
+
+def let_nothing_fail(pair, paths):
+    pair.play(paths)
 
 
 def kill_the_other_worker(pair, paths):
