@@ -17,6 +17,7 @@ from pollwatch.models.precursors import (
     expected_changes,
 )
 from pollwatch.models.shapelet_model import softmax
+from pollwatch.tables import COUNT_FEATURES, FEATURES
 from pollwatch.times import DAY, floor
 
 MOST_MISSING = 0.5  # Of a window. Beyond it the posts abstain.
@@ -36,6 +37,15 @@ class PostModel:
     def history(self, step: int) -> int:
         """How many seconds back a forecast reads the panel."""
         return max(self.points * step, (self.memory_days + EVENT_DAYS + LONGEST_DAYS + 1) * DAY)
+
+    def counts_read(self) -> list[int]:
+        """The counts that it relies on. Stance and share are also blank where nobody posted."""
+        read = {POSTS}
+        for precursor in self.precursors:
+            read.update(np.flatnonzero(precursor.shapelet.any(axis=1)).tolist())
+        if self.ensemble:
+            read.update(np.compress(self.ensemble.weights > 0, self.features).tolist())
+        return sorted(feature for feature in read if FEATURES[feature] in COUNT_FEATURES)
 
     def view(self, panel: Panel, times: Integers) -> Panel:
         """The part of the panel that forecasts at these times read, as the model sees it."""
@@ -84,15 +94,17 @@ class Forecaster:
         changes = expected_changes(Pooled(view), self.posts.precursors)[:, view.position(times)].T
         shifts = self.posts.window_shifts(view, times, polls).sum(axis=2)
         inputs = blend_inputs(changes / self.threshold, shifts, polls)
-        abstained = too_sparse(view, times, self.posts.points)
+        abstained = too_sparse(view, times, self.posts.points, self.posts.counts_read())
         chances = softmax(polls + combine(inputs, self.posts.blend))
         return Outlook(np.where(abstained[..., None], polls_only, chances), polls_only, abstained)
 
 
-def too_sparse(panel: Panel, times: Integers, points: int) -> Flags:
-    """By time and candidate, whether too much of the window is missing."""
-    missing = np.isnan(panel.windows(times, points, [POSTS])[:, :, 0]).mean(axis=2)
-    return np.asarray(missing > MOST_MISSING)
+def too_sparse(
+    panel: Panel, times: Integers, points: int, features: Sequence[int] = (POSTS,)
+) -> Flags:
+    """By time and candidate, whether too much of any of these features' windows is missing."""
+    missing = np.isnan(panel.windows(times, points, features)).mean(axis=3)
+    return np.asarray(missing.max(axis=2) > MOST_MISSING)
 
 
 def squashed(changes: Floats) -> Floats:

@@ -10,6 +10,7 @@ from pollwatch.models.labels import SETTLE_DAYS
 from pollwatch.store.db import get_state
 from pollwatch.store.polls import read_average
 from pollwatch.store.reports import read_track_record
+from pollwatch.tables import COUNT_FEATURES
 from pollwatch.times import DAY, HOUR, date_of
 from tests.forecast.support import day
 
@@ -108,6 +109,14 @@ def test_with_most_of_the_window_missing_the_forecast_is_that_of_the_polls(train
     assert gaps["candidate"].unique().to_list() == ["Candidate B"]
     assert (gaps["time"].min(), gaps["time"].max()) == (day(153) + HOUR, day(156) - HOUR)
     assert gaps["p_up"].equals(gaps["polls_up"])
+
+
+def test_counts_that_stop_arriving_are_a_gap_and_not_a_calm(trained):
+    blanks = ", ".join(f"{name} = NULL" for name in COUNT_FEATURES[1:])
+    with trained.store.write() as db:
+        db.execute(f"UPDATE windows SET {blanks} WHERE time >= ?", (day(151),))
+    trained.play(day(150), day(157))
+    assert set(trained.forecasts().filter(pl.col("time") > day(154))["basis"]) == {"gap"}
 
 
 def test_scoring_does_not_import_scikit_learn(trained):
