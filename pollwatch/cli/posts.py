@@ -5,6 +5,7 @@ import gc
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -41,7 +42,9 @@ def match(
 def import_posts(context: typer.Context, paths: Paths) -> None:
     """Add posts from files or folders."""
     _collect_rarely()
-    add_posts(*open_race(context), paths)
+    race, store = open_race(context)
+    with closing(store):  # Closing removes SQLite's log, which is as large as the import.
+        add_posts(race, store, paths)
 
 
 def add_posts(race: "Race", store: "Store", paths: Sequence[Path], replay: bool = False) -> None:

@@ -54,9 +54,9 @@ class Scorer:
         for start, end in zip([0, *cuts], [*cuts, len(offsets) - 1], strict=True):
             words = split_words(data, offsets[start : end + 1])
             read = read_posts(words, self._matcher.find(words), *self._tables)
-            stance = self._model.stance(read.sums, read.lengths)
-            parts.append((read.rows + np.uint32(start), read.candidates, stance))
-        row, candidate, stance = map(np.concatenate, zip(*parts, strict=True))
+            parts.append((read.rows + np.uint32(start), read.candidates, read.sums, read.lengths))
+        row, candidate, sums, lengths = map(np.concatenate, zip(*parts, strict=True))
+        stance = self._model.stance(sums, lengths)
         if foreign := [code for code in lang.unique().to_list() if self._is_foreign(code)]:
             stance[lang.is_in(foreign).fill_null(False).to_numpy()[row]] = np.nan
         scores = pl.Series("stance", stance, nan_to_null=True)

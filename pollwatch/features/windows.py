@@ -24,7 +24,7 @@ from pollwatch.tables import FEATURES, WINDOWS
 
 Values = NDArray[np.float64]  # By step, candidate and feature; NaN where there is no value.
 
-MAX_CELLS = 2**16 - 1  # Steps times candidates in one call of count_mentions.
+MAX_CELLS = 2**16  # Steps times candidates that are worth computing at once.
 _POSTS, _SHARE = FEATURES.index("posts"), FEATURES.index("share")
 _GROUPS = "posts", "supportive", "opposing"
 _AUTHORS = "authors", "supportive_authors", "opposing_authors"
@@ -110,8 +110,11 @@ def make_windows(
         "time": np.repeat(times, len(names)),
         "candidate": pl.Series(names).gather(np.tile(np.arange(len(names)), len(times))),
         "coverage": pl.Series(COVERAGE_NAMES).gather(coverage.ravel().astype(np.uint32)),
-    } | {name: values[..., at].round(6).ravel() for at, name in enumerate(FEATURES)}
-    return pl.DataFrame(columns, nan_to_null=True).cast(WINDOWS)
+    } | {
+        name: pl.Series(values[..., at].round(6).ravel(), nan_to_null=True)
+        for at, name in enumerate(FEATURES)
+    }
+    return pl.DataFrame(columns).cast(WINDOWS)
 
 
 def to_values(table: pl.DataFrame, times: NDArray[np.int64], names: Sequence[str]) -> Values:

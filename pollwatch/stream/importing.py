@@ -64,15 +64,21 @@ def file_batches(race: Race, paths: Sequence[Path]) -> Iterator[Batch]:
 
 
 def _gathered(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """Join batches that are spread thinly over many hours, since each hour is packed by itself."""
+    """Join batches that return to many hours with a few posts, as those of a shuffled file do.
+
+    Each hour of a batch is packed by itself, and a small pack is slow and large.
+    """
     held: list[pl.DataFrame] = []
+    passed: set[int] = set()
     for batch in batches:
         held.append(batch.posts)
         posts = pl.concat(held)
-        is_thin = posts.height < _POSTS_AN_HOUR * (posts["time"] // HOUR).n_unique()
+        hours = (posts["time"] // HOUR).unique().to_list()
+        is_thin = posts.height < _POSTS_AN_HOUR * len(passed.intersection(hours))
         if batch.receipt != FROM_FILES or not is_thin or posts.estimated_size() > _LARGEST_BATCH:
             yield Batch(batch.receipt, posts.rechunk())
             held = []
+            passed.update(hours)
     if held:
         yield Batch(FROM_FILES, pl.concat(held, rechunk=True))
 
@@ -100,12 +106,23 @@ def import_posts(
         with progress("Storing posts"), store.write() as db:
             reconcile(race, store)
             append_chunks(db, spool.chunks(), enrich.matching)
-            store_posts(db, race, whole)
-            make_deletable(db, deleted_posts)
-            store_receipt(db, whole, now)
-    with progress("Computing windows"), store.write() as db:
-        refresh_windows(db, race.names)
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(_flush_log, store)
+                pool.submit(file.truncate, 0)  # The store can then have its space.
+                make_deletable(db, deleted_posts)
+                store_posts(db, race, whole)
+                store_receipt(db, whole, now)
+                refresh_windows(db, race.names)
     return Imported(spool.posts, spool.mentions, span)
+
+
+def _flush_log(store: Store) -> None:
+    """Write SQLite's log to disk meanwhile, so that the commit has less to wait for.
+
+    SQLite holds no lock on this file, which closing it would drop.
+    """
+    with Path(f"{store.path}-wal").open("rb") as log_file:
+        os.fsync(log_file.fileno())
 
 
 def import_counts(race: Race, store: Store, counts: pl.DataFrame, step: int) -> None:

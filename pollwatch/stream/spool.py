@@ -34,7 +34,6 @@ class Spool:
             offset += self._file.write(chunk.facts) + self._file.write(chunk.records)
 
     def chunks(self) -> Iterator[Chunk]:
-        """Once only: the file is then emptied, so that the store can have its space."""
         for hour, places in sorted(self._places.items()):
             facts, records, size = [], [], 0
             for place in places:
@@ -45,4 +44,3 @@ class Spool:
                 if size > _LARGEST_CHUNK or place is places[-1]:
                     yield Chunk(hour, b"".join(facts), b"".join(records))
                     facts, records, size = [], [], 0
-        self._file.truncate(0)

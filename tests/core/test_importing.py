@@ -2,6 +2,8 @@
 
 import json
 import random
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -57,6 +59,13 @@ def test_shuffled_rows_give_the_same_windows(tmp_path, monkeypatch, largest_batc
         found.append(windows(store, "Alder"))
     assert found[0].equals(found[1])
     assert found[0]["posts"].to_list() == [30] * 20
+
+
+def test_an_import_leaves_the_store_as_one_file(tmp_path):
+    make_race(tmp_path)
+    path = write_csv(tmp_path / "posts.csv", steady([0]))
+    subprocess.run([sys.executable, "-m", "pollwatch", "-C", tmp_path, "import", path], check=True)
+    assert [file.name for file in tmp_path.glob("pollwatch.db*")] == ["pollwatch.db"]
 
 
 def test_match_knows_each_post_that_it_has_seen():
