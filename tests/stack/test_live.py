@@ -96,6 +96,13 @@ def test_a_new_owner_rebuilds_without_the_text_that_kafka_has_dropped(site, cli,
     with view_of(second, race).read() as db:
         assert [any(unpack_hour(db, START + hour * HOUR)[1]) for hour in (0, 1)] == [False, True]
 
+    race = make_race(tmp_path / "race", names=("Renamed", "Beta", "Newcomer"))
+    for hours in 4, 5:  # The owner that meets the new name, and one that finds it in the journal.
+        site.processes[-1].stop()
+        site.workers(1, race)
+        sender.deliver(hour_of_posts(hours - 1))
+        assert windows(site, race, "Renamed") == [("complete", 60)] * hours
+
 
 def test_a_live_race_alerts_each_subscriber_once_whoever_owns_it(site, tmp_path, monkeypatch):
     monkeypatch.setenv("HOOK", f"{site.grafana.url}/hook")

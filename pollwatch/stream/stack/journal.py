@@ -24,6 +24,7 @@ from pollwatch.stream.stack.records import (
     encode,
     unsqueezed,
 )
+from pollwatch.stream.stack.roster import following_candidates
 from pollwatch.stream.stack.topics import Topics
 
 # Where the monitor and `reconcile` write what the posts alone would not bring back.
@@ -63,7 +64,8 @@ def replay(store: Store, race: Race, topics: Topics) -> Iterator[int]:
                     entry = decode_entry(value)
                     for at, record in entry.taken:
                         take(store, race, find(at) or record)
-                    restore(db, unsqueezed(entry.issued, Rows))
+                    with following_candidates(db):
+                        restore(db, unsqueezed(entry.issued, Rows))
                     set_state(db, "positions", (offset + 1, entry.position))
             yield len(some)
     with store.write() as db:

@@ -16,6 +16,7 @@ from pollwatch.stream.stack.lag import Backlog, Lag
 from pollwatch.stream.stack.mirror import Standing
 from pollwatch.stream.stack.publication import count_fits
 from pollwatch.stream.stack.records import Logged, NewerRecord, decode_logged
+from pollwatch.stream.stack.roster import following_candidates
 from pollwatch.stream.stack.topics import Overtaken, Topics
 from pollwatch.stream.threads import explain
 
@@ -36,7 +37,7 @@ class Turns:
         self._issued = 0
         with self._store.write() as db:
             self._recorder = journal.Recorder(db)
-            with self._recorder.recording() as rows:
+            with self._recorder.recording() as rows, following_candidates(db):
                 set_state(db, "topics", topics.identity)
                 reconcile(self._race, self._store)
             refresh_windows(db, self._race.names)
