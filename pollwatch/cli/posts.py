@@ -1,7 +1,5 @@
 """`match`, `import` and `import-counts`."""
 
-import atexit
-import gc
 import sys
 import time
 from collections.abc import Sequence
@@ -11,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pollwatch.cli.bulk import tune_for_bulk
 from pollwatch.cli.common import open_race, race_folder, say
 from pollwatch.times import iso
 
@@ -30,7 +29,7 @@ def match(
     unmatched: Annotated[bool, typer.Option("--all", help="Add posts that name nobody.")] = False,
 ) -> None:
     """Show who each post is about, and its stance. Stores nothing."""
-    _collect_rarely()
+    tune_for_bulk()
     from pollwatch.race import load_race
     from pollwatch.stream.preview import preview_matches
 
@@ -41,7 +40,7 @@ def match(
 @app.command("import")
 def import_posts(context: typer.Context, paths: Paths) -> None:
     """Add posts from files or folders."""
-    _collect_rarely()
+    tune_for_bulk()
     race, store = open_race(context)
     with closing(store):  # Closing removes SQLite's log, which is as large as the import.
         add_posts(race, store, paths)
@@ -69,9 +68,3 @@ def import_counts(context: typer.Context, path: Path) -> None:
     importing.import_counts(race, store, counts, step)
     blank = counts["posts"].null_count()
     say(f"Read {counts.height:,} counts by the {STEP_NAMES[step]}; {blank:,} are blank, so gaps.")
-
-
-def _collect_rarely() -> None:
-    """Looking for cycles among the libraries' objects takes a third of a short run."""
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
