@@ -1,26 +1,42 @@
 """How soon each view answers and draws, on races whose numbers are made up.
 
 A view should answer in under 300 ms and draw in about a second, with a year of hourly data for
-ten candidates. The page caches nothing, so every answer is computed from the store.
+ten candidates. The server keeps its reads until the store is revised, so each view's first answer,
+from a server that has kept nothing, is given too.
 """
 
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
 import httpx
 
-from benchmarks.harness import PEER_PYTHON, POLLWATCH, ROOT, heading, row, time_call, time_process
+from benchmarks.harness import (
+    PEER_PYTHON,
+    POLLWATCH,
+    ROOT,
+    Cost,
+    heading,
+    row,
+    time_call,
+    time_process,
+)
 from pollwatch.store.alerts import read_alerts
 from pollwatch.store.polls import read_average, read_polls
 from pollwatch.web.server import serving
 from tests.web.browser import CHROMIUM, WIDE, launched
 from tests.web.races import full_race
 
-SIZES = {"A month, 2 candidates": (30, 2), "A year, 10 candidates": (365, 10)}
+USUAL = 365, 10  # Days and candidates. Only at this size is every view drawn.
+SIZES = {"A month, 2 candidates": (30, 2), "A year, 10 candidates": USUAL}
 SIZES["Two years, 50 candidates"] = (730, 50)
 PEER = "Plotly, one chart"
-PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
+# The footer ends a view. A report's other views and its tables may still be loading.
+PAINTED = """new Promise(function look(done) {
+  requestAnimationFrame(() => (document.querySelector("footer") ? setTimeout(done) : look(done)));
+})"""
+NEXT_FRAME = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
 def views(race, store):
@@ -38,28 +54,40 @@ def views(race, store):
     }
 
 
-def time_answers(url, paths):
-    with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
-        for view, path in paths.items():
-            cost = time_call(partial(client.get, path), repeats=5)
+def time_answers(race, store, paths):
+    for view, path in paths.items():
+        with (
+            serving(race, store, port=0) as url,
+            httpx.Client(base_url=url, trust_env=False, timeout=60) as client,
+        ):
+            client.get("healthz")
+            start = time.process_time()
             size = len(client.get(path).raise_for_status().content)
-            note = f"{cost.cpu_seconds * 1000:.0f} ms of CPU; {size / 1000:,.0f} kB"
-            row(f"Answer: {view}", cost, note=note)
+            first = time.process_time() - start
+            cost = time_call(partial(client.get, path))
+        cpu = f"{cost.cpu_seconds * 1000:.0f} ms of CPU, and {first * 1000:.0f} ms the first time"
+        row(f"Answer: {view}", cost, note=f"{cpu}; {size / 1000:,.0f} kB")
 
 
-def time_drawing(addresses, peer_page):
-    """From the request until the browser has painted."""
-    with launched() as browser:
-        tab = browser.new_page(viewport=WIDE)
+def time_drawing(tab, address, loaded=False):
+    """From the request until the view is painted, or the whole file is also `loaded`."""
+    seconds = []
+    for _ in range(3):
+        tab.goto("about:blank")
+        start = time.perf_counter()
+        tab.goto(address, wait_until="load" if loaded else "commit")
+        tab.evaluate(NEXT_FRAME if loaded else PAINTED)
+        seconds.append(time.perf_counter() - start)
+    return Cost(min(seconds))
 
-        def draw(address):
-            tab.goto(address)
-            tab.evaluate(PAINTED)
 
-        peer = time_call(partial(draw, peer_page.as_uri()), repeats=2) if peer_page else None
-        for view, address in addresses.items():
-            beside = (PEER, peer) if "overview" in view else ()
-            row(f"Answer and draw: {view}", time_call(partial(draw, address), repeats=2), *beside)
+def draw_all(tab, served, report, peer_page):
+    beside = (PEER, time_drawing(tab, peer_page.as_uri(), loaded=True)) if peer_page else ()
+    for view, address in served.items():
+        cost = time_drawing(tab, address)
+        row(f"Answer and draw: {view}", cost, *(beside if view == "overview" else ()))
+    row("Draw the report's overview", time_drawing(tab, report.as_uri()), *beside)
+    row("Load all of the report", time_drawing(tab, report.as_uri(), loaded=True))
 
 
 def plotly_page(store):
@@ -78,11 +106,13 @@ def measure(folder, days, candidates):
     report, paths = folder / "report.html", views(race, store)
     cost = time_process(*POLLWATCH, "-C", folder, "report")
     row("`pollwatch report`", cost, note=f"{report.stat().st_size / 1e6:.1f} MB")
-    with serving(race, store, port=0) as url:
-        time_answers(url, paths)
-        if CHROMIUM:
-            served = {view: url + path for view, path in paths.items()}
-            time_drawing(served | {"the report's overview": report.as_uri()}, plotly_page(store))
+    time_answers(race, store, paths)
+    if CHROMIUM:
+        peer_page = plotly_page(store)
+        drawn = paths if (days, candidates) == USUAL else ("overview", "candidate")
+        with serving(race, store, port=0) as url, launched() as browser:
+            served = {view: url + paths[view] for view in drawn}
+            draw_all(browser.new_page(viewport=WIDE), served, report, peer_page)
 
 
 def main():

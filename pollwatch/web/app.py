@@ -18,6 +18,7 @@ from pollwatch.stream.health import METRICS_TYPE, read_health, read_metrics
 from pollwatch.web.api import api_routes
 from pollwatch.web.assets import SERVED
 from pollwatch.web.feed import atom_feed
+from pollwatch.web.kept import Kept
 from pollwatch.web.page import NotFound, Page
 from pollwatch.web.places import PATHS, Place, Range
 from pollwatch.web.render import render_problem, render_view, templates
@@ -31,9 +32,11 @@ def make_app(race: Race, store: Store, clock: Callable[[], float]) -> FastAPI:
     app.add_exception_handler(RequestValidationError, _bad_request)
     app.add_exception_handler(PollwatchError, _unreadable)
 
+    kept = Kept()
+
     def show(place: Annotated[Place, Depends(_place)]) -> Response:
         with store.read() as db:
-            page, status = Page(Snapshot(race, store, db, int(clock())), place), 200
+            page, status = Page(Snapshot(race, store, db, int(clock()), kept), place), 200
             try:
                 title, view = render_view(page)
             except NotFound as error:

@@ -33,7 +33,7 @@ class Page:
     def range(self) -> Range | None:
         return pick_range(self.place, self.data.extent, self.data.ends)
 
-    @property
+    @cached_property
     def alerts(self) -> list[Alert]:
         start, end = self.period
         return [alert for alert in self.data.alerts if start <= alert.time < end]

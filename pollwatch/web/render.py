@@ -1,9 +1,11 @@
 """Views as HTML. Jinja escapes every value, so users' text stays text."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2.bccache import Bucket, FileSystemBytecodeCache
 from markupsafe import Markup
 
 from pollwatch.store.exports import EXPORTS
@@ -25,6 +27,15 @@ _VIEWS: dict[str, Callable[[Page], dict[str, Any]]] = {
     "health": health.health,
 }
 
+
+class _CompiledTemplates(FileSystemBytecodeCache):
+    """Compiling takes longer than a small report. It is skipped where the result can be saved."""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
 templates = Environment(
     loader=PackageLoader("pollwatch.web"),
     autoescape=True,
@@ -33,6 +44,8 @@ templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+with suppress(OSError, RuntimeError):  # There is no private temporary folder.
+    templates.bytecode_cache = _CompiledTemplates(pattern="pollwatch-%s.cache")
 templates.filters |= {name: getattr(formats, name) for name in formats.FILTERS} | {"iso": iso}
 templates.globals |= {
     "layout": Layout,

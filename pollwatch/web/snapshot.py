@@ -1,8 +1,8 @@
 """What several views read, from one moment of a race's store."""
 
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import date
 from functools import cached_property
 from itertools import islice
 from typing import Any, get_args
@@ -17,36 +17,56 @@ from pollwatch.store.alerts import Alert, Origin, read_alerts
 from pollwatch.store.db import Db, Store
 from pollwatch.store.forecasts import Forecast, latest_forecasts
 from pollwatch.store.models import ModelSummary, read_bundle
-from pollwatch.store.polls import read_average, read_last_date, read_method, read_polls
+from pollwatch.store.polls import read_last_date, read_method
 from pollwatch.store.reports import Backtest, read_backtest
 from pollwatch.store.timeline import read_span, read_step
-from pollwatch.times import DAY, date_of, midnight
+from pollwatch.times import DAY, midnight
+from pollwatch.web import reads
 from pollwatch.web.charts.looks import OTHER, Look, pick_looks
+from pollwatch.web.kept import Kept, fit_revision
 from pollwatch.web.places import Period
-from pollwatch.web.series import last_week, read_used_polls, timed
+from pollwatch.web.series import Gaps, find_gaps, last_week
 
 
 @dataclass
 class Snapshot:
-    """Each part is read once, when it is first used, which the report's many views rely on."""
+    """Each part is read when it is first used, and the large ones are `kept` for later requests."""
 
     race: Race
     store: Store
     db: Db
     now: int
-    _averages: dict[tuple[range, Method], pl.DataFrame] = field(default_factory=dict)
-    _used_polls: dict[range, pl.DataFrame] = field(default_factory=dict)
+    kept: Kept = field(default_factory=Kept)
 
-    def average(self, days: range, method: Method | None = None) -> pl.DataFrame:
-        if (key := (days, method or self.method)) not in self._averages:
-            first, last = date_of(days.start), date_of(days.stop - 1)
-            self._averages[key] = timed(read_average(self.db, method, first, last))
-        return self._averages[key]
+    def average(self, name: str, days: range, method: Method | None = None) -> pl.DataFrame:
+        return self._curves(method or self.method).rows(name, days.start, days.stop)
 
-    def used_polls(self, days: range) -> pl.DataFrame:
-        if days not in self._used_polls:
-            self._used_polls[days] = read_used_polls(self.db, days)
-        return self._used_polls[days]
+    def used_polls(self, name: str, period: Period) -> pl.DataFrame:
+        polls = self.kept.read(self.db, self._fit, reads.read_used_polls)
+        return polls.rows(name, period.start, period.end + 1)
+
+    def windows(self, name: str, steps: range) -> pl.DataFrame:
+        period = Period(steps.start, steps.stop)
+        return self.kept.windows(self.db, period, reads.read_own_windows, steps.step, name)
+
+    def chances(self, name: str, origin: Origin, period: Period) -> pl.DataFrame:
+        return reads.read_chances(self.db, origin, *period, name)
+
+    def post_sums(self, period: Period, step: int) -> pl.DataFrame:
+        return self.kept.windows(self.db, period, reads.read_post_sums, step)
+
+    def gaps(self, steps: range, names: Sequence[str]) -> Gaps:
+        return find_gaps(self._lapses(Period(steps.start, steps.stop)), steps, names)
+
+    def _lapses(self, period: Period) -> pl.DataFrame:
+        return self.kept.windows(self.db, period, reads.read_lapses)
+
+    def _curves(self, method: Method) -> reads.ByCandidate:
+        return self.kept.read(self.db, self._fit, reads.read_curves, method)
+
+    @cached_property
+    def _fit(self) -> Hashable:
+        return fit_revision(self.db)
 
     @cached_property
     def step(self) -> int:
@@ -58,7 +78,7 @@ class Snapshot:
 
     @cached_property
     def polls(self) -> pl.DataFrame:
-        return timed(read_polls(self.db))
+        return self.kept.read(self.db, self._fit, reads.read_timed_polls)
 
     @cached_property
     def method(self) -> Method:
@@ -111,18 +131,14 @@ class Snapshot:
             *(alert.time + edge for alert in self.alerts for edge in (0, 1)),
         ]
         if self.average_end:
-            query = "SELECT min(date) FROM average WHERE method = ?"
-            (first,) = self.db.execute(query, (self.method,)).fetchone()
-            times += [midnight(date.fromisoformat(first)), self.average_end]
+            times += [self._curves(self.method).table["time"][0], self.average_end]
         return Period(min(times, default=0), max(times, default=0))
 
     @cached_property
     def standings(self) -> dict[str, dict[str, Any] | None]:
         """Each candidate's latest average, highest first. Those with none come last."""
-        end = self.average_end or self.now
-        week = last_week(self.average(range(end - 8 * DAY, end, DAY))).filter(
-            pl.col("candidate").is_in(self.race.names)
-        )
+        week = last_week(self._curves(self.method).table)
+        week = week.filter(pl.col("candidate").is_in(self.race.names))
         rows = week.sort("estimate", descending=True, maintain_order=True).iter_rows(named=True)
         ranked = {row["candidate"]: row for row in rows}
         return {name: ranked.get(name) for name in (*ranked, *self.race.names)}

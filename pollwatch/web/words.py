@@ -36,16 +36,32 @@ HEALTH = {
 METHODS = {"state-space": "State space", "forest": "Forest"}
 POPULATIONS = {"lv": "likely voters", "rv": "registered voters", "v": "voters", "a": "adults"}
 STEPS = {3_600: "hour", 86_400: "day", 604_800: "week"}
+LEVEL = "A flat shapelet is a level: what counts is being above or below the usual."
 SIMULATED = (
     "This race is simulated. Its posts and polls are made up, and say nothing about a real race."
 )
 
 
 def split_summary(alert: Alert) -> tuple[str, str]:
-    """An alert's first sentence, and the rest. A full stop in the candidate's name ends nothing."""
+    """An alert's first sentence, and the rest.
+
+    A forecast's rest is the backtest's verdict of its day. The page gives the present one instead.
+    """
+    sentence, rest = _split(alert, ". ")
+    return (f"{sentence}." if rest else sentence), "" if alert.kind == "trend-change" else rest
+
+
+def heading(alert: Alert) -> str:
+    """The first sentence, without a forecast's odds, which its view sets out below."""
+    claim, odds = _split(alert, ": ")
+    return f"{claim}." if odds and alert.kind == "trend-change" else split_summary(alert)[0]
+
+
+def _split(alert: Alert, mark: str) -> tuple[str, str]:
+    """The summary before and after a mark. One within the candidate's name does not count."""
     before, name, after = alert.summary.partition(alert.candidate or " ")
-    sentence, stop, rest = after.partition(". ")
-    return f"{before}{name}{sentence}{stop}".rstrip(), rest
+    first, _, rest = after.partition(mark)
+    return before + name + first, rest
 
 
 def race_title(race: Race) -> str:

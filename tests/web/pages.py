@@ -1,5 +1,7 @@
 """Reading the page's HTML without a browser."""
 
+import base64
+import gzip
 import json
 from html.parser import HTMLParser
 
@@ -10,6 +12,7 @@ class Html(HTMLParser):
     def __init__(self, source):
         super().__init__()
         self.elements, self.charts, self._words, self._inside = [], {}, [], None
+        self.views = {}  # A report's, by address.
         self.feed(source)
         self.text = " ".join("".join(self._words).split())
 
@@ -25,8 +28,9 @@ class Html(HTMLParser):
     def handle_data(self, data):
         if self._inside == "template":
             self.charts[self.having("class", "chart")[-1]["aria-label"]] = json.loads(data)
-        elif self._inside == "script" and self.elements[-1][1].get("type") == "text/html":
-            view = Html(data)
+        elif self._inside == "script" and "data-address" in self.elements[-1][1]:
+            view = Html(gzip.decompress(base64.b64decode(data)).decode())
+            self.views[self.elements[-1][1]["data-address"]] = view
             self.elements += view.elements
             self._words.append(view.text)
         elif self._inside not in ("script", "style"):

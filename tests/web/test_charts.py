@@ -17,7 +17,7 @@ from pollwatch.web.charts.looks import INK, PALETTE, pick_looks
 from pollwatch.web.charts.paths import line_path
 from pollwatch.web.charts.spacing import spread
 from pollwatch.web.places import Period
-from pollwatch.web.words import split_summary
+from pollwatch.web.words import heading, split_summary
 from tests.web.races import END
 
 
@@ -80,6 +80,14 @@ def test_an_alerts_headline_is_its_first_sentence_whatever_the_name():
         "Posts about J. Birch Jr. rose by 1.5.",
         "This is not a forecast.",
     )
+
+
+def test_a_forecast_gives_its_odds_and_the_verdict_once():
+    claim = "A: B's support is forecast to rise"
+    summary = f"{claim}: 62% likely. The backtest found skill on this race."
+    alert = Alert("a", END, "trend-change", "A: B", "up", summary)
+    assert split_summary(alert) == (f"{claim}: 62% likely.", "")
+    assert heading(alert) == f"{claim}."
 
 
 def test_colours_follow_race_toml_and_each_has_its_own_shape():

@@ -4,7 +4,7 @@ from tests.web.races import HOSTILE, POST_LINK, add_polls, empty_race
 
 
 def addresses(report):
-    return {found["data-address"] for found in report.having("type", "text/html")} | {"/"}
+    return {found.get("data-address", "/") for _, found in report.elements}
 
 
 def test_the_report_holds_every_view_and_needs_no_other_file(race, visit, cli, tmp_path):

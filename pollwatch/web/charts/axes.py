@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
@@ -40,6 +41,7 @@ def value_axis(low: float, high: float, label: Callable[[float], str], steps: in
     return Axis(values[0], values[-1], tuple((value, label(value)) for value in values))
 
 
+@lru_cache
 def time_axis(start: int, end: int) -> Axis:
     """An axis with ticks at the starts of hours, days, weeks, months or years."""
     for step in (HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY, 2 * DAY, 7 * DAY, 14 * DAY):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,25 +13,28 @@ SIZE = 2_000
 
 def runs(chosen: NDArray[np.bool_]) -> list[slice]:
     """Each unbroken stretch of true values."""
-    edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).tolist()
+    padded = np.concatenate([[False], chosen, [False]])
+    edges = np.flatnonzero(padded[1:] != padded[:-1]).tolist()
     return [slice(*pair) for pair in zip(edges[::2], edges[1::2], strict=True)]
 
 
 def line_path(x: Values, y: Values) -> str:
     """A line that breaks at every gap. A value between two gaps is a dot."""
-    return "".join(f"{_through(x[run], y[run])}h0" for run in runs(np.isfinite(y)))
+    points = _units(x, y)
+    return "".join(f"{_through(points[run])}h0" for run in runs(np.isfinite(y)))
 
 
 def band_path(x: Values, low: Values, high: Values) -> str:
+    lower, upper = _units(x, low), _units(x, high)
     return "".join(
-        f"{_through(np.r_[x[run], x[run][::-1]], np.r_[high[run], low[run][::-1]])}z"
+        f"{_through(np.concatenate([upper[run], lower[run][::-1]]))}z"
         for run in runs(np.isfinite(low + high))
     )
 
 
 def dots_path(x: Values, y: Values) -> str:
     """Strokes of no length: their round caps stay round when the plot is stretched."""
-    return "M%d %dh0" * len(x) % tuple(_units(x, y).ravel().tolist())
+    return "M%d %dh0" * len(x) % tuple(_units(x, y).astype(np.int64).ravel().tolist())
 
 
 def spans_path(spans: Iterable[tuple[float, float]]) -> str:
@@ -39,11 +43,13 @@ def spans_path(spans: Iterable[tuple[float, float]]) -> str:
     return "".join(f"M{start} 0V{SIZE}H{max(end, start + 4)}V0z" for start, end in edges)
 
 
-def _through(x: Values, y: Values) -> str:
-    points = _units(x, y)
-    steps = np.diff(points, axis=0).ravel().tolist()
-    return f"M{points[0, 0]} {points[0, 1]}{'l' if steps else ''}{' '.join(map(str, steps))}"
+def _through(points: Values) -> str:
+    whole = points.astype(np.int64)
+    steps = (whole[1:] - whole[:-1]).ravel().tolist()
+    # A JSON encoder writes numbers several times faster than `str`.
+    text = msgspec.json.encode(steps)[1:-1].decode().replace(",", " ")
+    return f"M{whole[0, 0]} {whole[0, 1]}{'l' if steps else ''}{text}"
 
 
-def _units(x: Values, y: Values) -> NDArray[np.int64]:
-    return np.asarray(np.rint(np.column_stack([x, 1 - y]) * SIZE), np.int64)
+def _units(x: Values, y: Values) -> Values:
+    return np.rint(np.array([x, 1 - y]).T * SIZE)

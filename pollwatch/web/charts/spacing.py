@@ -1,6 +1,7 @@
 """Keeping labels and pins from covering one another."""
 
 from itertools import groupby
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -39,8 +40,8 @@ def spread(wanted: list[float], gap: float, limit: float) -> list[float]:
     groups: list[list[float]] = []
     for rank, place in enumerate(wanted):
         groups.append([place - rank * gap])
-        while len(groups) > 1 and np.mean(groups[-2]) > np.mean(groups[-1]):
+        while len(groups) > 1 and fmean(groups[-2]) > fmean(groups[-1]):
             groups[-2:] = [groups[-2] + groups[-1]]
     room = limit - gap * (len(wanted) - 1)
-    firsts = [max(0, min(float(np.mean(group)), room)) for group in groups for _ in group]
+    firsts = [max(0, min(fmean(group), room)) for group in groups for _ in group]
     return [round(first + rank * gap, 1) for rank, first in enumerate(firsts)]

@@ -1,30 +1,51 @@
-// The report holds every view's HTML, and shows the one that the address names after "#".
+// The report holds every view and table gzipped, and shows the view named after "#".
 (() => {
   const view = document.getElementById("view");
-  const views = new Map([...document.querySelectorAll("[data-address]")].map((v) => [v.dataset.address, v]));
   // The overview is in place from the start, so that it shows without scripts too.
-  views.set("/", { textContent: view.innerHTML, dataset: { title: document.title } });
+  const overview = { nodes: [...view.childNodes], title: document.title };
+  const loaded = new Promise((done) => document.addEventListener("DOMContentLoaded", done));
+  const address = () => location.hash.slice(1) || "/";
 
-  function route(event) {
-    const wanted = views.get(location.hash.slice(1) || "/");
-    if (!wanted) return;
-    view.innerHTML = wanted.textContent;
-    document.title = wanted.dataset.title;
+  async function find(key, value) {
+    const look = () => [...document.scripts].find((part) => part.dataset[key] === value);
+    // A part is whole once the parser has moved past it.
+    if (!look()?.nextSibling) await loaded;
+    return look();
+  }
+
+  function unpacked(part) {
+    const letters = atob(part.textContent);
+    const bytes = new Uint8Array(letters.length);
+    for (let at = 0; at < bytes.length; at++) bytes[at] = letters.charCodeAt(at);
+    return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
+  }
+
+  async function read(wanted) {
+    if (wanted === "/") return overview;
+    const part = await find("address", wanted);
+    if (!part) return null;
+    const holder = document.createElement("template");
+    holder.innerHTML = await unpacked(part).text();
+    return { nodes: [holder.content], title: part.dataset.title };
+  }
+
+  async function route(event) {
+    const wanted = address();
+    const found = await read(wanted);
+    if (!found || wanted !== address()) return;
+    view.replaceChildren(...found.nodes);
+    document.title = found.title;
     document.dispatchEvent(new Event("viewchange"));
     if (!event) return;
     document.querySelector("main").focus({ preventScroll: true });
     scrollTo(0, 0);
   }
 
-  // Tables are kept gzipped, which makes the file several times smaller.
   async function download(event) {
     const link = event.target.closest("a[download][href^='#']");
     if (!link) return;
     event.preventDefault();
-    const packed = document.querySelector(`script[data-file="${link.download}"]`).textContent;
-    const bytes = Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0));
-    const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-    const href = URL.createObjectURL(await new Response(stream).blob());
+    const href = URL.createObjectURL(await unpacked(await find("file", link.download)).blob());
     Object.assign(document.createElement("a"), { href, download: link.download }).click();
   }
 

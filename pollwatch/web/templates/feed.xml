@@ -16,7 +16,7 @@
 <updated>{{ alert.time | iso }}</updated>
 <link href="{{ url }}alerts/{{ alert.id | urlencode }}"/>
 <category term="{{ alert.kind }}"/>
-<summary type="text">{{ alert.summary }}
+<summary type="text">{{ words.split_summary(alert) | select | join(" ") }}
 {%- if alert.outcome %} It was graded a {{ alert.outcome }}.{% endif %}
 {%- if alert.kind == "trend-change" %} Backtest: {{ backtest.summary if backtest else "none has been run, so forecasts are untested." }}{% endif %}
 {%- if race.simulated %} {{ words.SIMULATED }}{% endif %}</summary>

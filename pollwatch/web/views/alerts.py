@@ -8,7 +8,6 @@ import numpy as np
 
 from pollwatch.store.alerts import Alert, find_alert
 from pollwatch.store.examples import read_examples
-from pollwatch.store.windows import read_windows
 from pollwatch.times import DAY, floor
 from pollwatch.web import words
 from pollwatch.web.charts.axes import time_axis
@@ -18,7 +17,8 @@ from pollwatch.web.page import NotFound, Page
 from pollwatch.web.places import Period
 from pollwatch.web.series import gap_shades
 from pollwatch.web.snapshot import Snapshot
-from pollwatch.web.views.parts import average_line, feature_chart, pick_sheet, poll_dots
+from pollwatch.web.views.parts import average_line, feature_chart, poll_dots
+from pollwatch.web.views.sheets import pick_sheet
 
 
 def alerts(page: Page) -> dict[str, Any]:
@@ -34,10 +34,12 @@ def alert(page: Page) -> dict[str, Any]:
     if not found:
         raise NotFound("This race has no such alert. A new backtest replaces the last one's.")
     references, look = found.details.get("examples", ()), data.look(found.candidate)
+    matches = found.details.get("matches", ())
     return {
         "title": f"{words.KINDS[found.kind]} alert",
         "alert": found,
-        "matches": [_match_chart(match, look) for match in found.details.get("matches", ())],
+        "matches": [_match_chart(match, look) for match in matches],
+        "has_level": any(len(set(match["shapelet"])) == 1 for match in matches),
         "surge": _surge_chart(data, found) if found.kind == "surge" else None,
         "examples": read_examples(data.db, found.candidate, references),
         "outcome": _outcome_chart(data, found),
@@ -69,9 +71,9 @@ def _surge_chart(data: Snapshot, surge: Alert) -> Chart | None:
     if not around:
         return None
     steps, name = around.steps(data.step), surge.candidate
-    shades = gap_shades(data.db, steps, [name])
+    shades = gap_shades(data.gaps(steps, [name]), steps)
     shades.append(Shade("marked", [(surge.time - data.step, surge.time)]))
-    windows = read_windows(data.db, *around, name)
+    windows = data.windows(name, steps)
     chart = feature_chart(windows, surge.details["measure"], steps, data.look(name), shades)
     return replace(chart, height=200)
 
@@ -81,7 +83,7 @@ def _outcome_chart(data: Snapshot, alert: Alert) -> Chart | None:
     issued, horizon = floor(alert.time, DAY), alert.details.get("horizon_days", 0) * DAY
     period = Period(issued - 21 * DAY, issued + horizon + 8 * DAY)
     days = period.steps(DAY)
-    curve = data.average(days).filter(candidate=alert.candidate)
+    curve = data.average(alert.candidate, days)
     if curve.is_empty():
         return None
     return Chart(

@@ -4,8 +4,6 @@ from typing import Any, get_args
 
 from pollwatch.race.polls import Method
 from pollwatch.store.alerts import Alert, Origin
-from pollwatch.store.forecasts import read_forecasts
-from pollwatch.store.windows import read_windows
 from pollwatch.tables import FEATURES
 from pollwatch.times import DAY
 from pollwatch.web import words
@@ -36,7 +34,7 @@ def candidate(page: Page) -> dict[str, Any]:
 
 def _average_chart(page: Page, name: str, alerts: list[Alert]) -> Chart | None:
     data, days = page.data, page.period.steps(DAY)
-    curve = data.average(days).filter(candidate=name)
+    curve = data.average(name, days)
     if curve.is_empty():
         return None
     lines = [
@@ -56,7 +54,7 @@ def _average_chart(page: Page, name: str, alerts: list[Alert]) -> Chart | None:
 
 def _methods_chart(page: Page, name: str) -> Chart | None:
     data, days = page.data, page.period.steps(DAY)
-    curves = {m: data.average(days, m).filter(candidate=name) for m in get_args(Method)}
+    curves = {m: data.average(name, days, m) for m in get_args(Method)}
     if any(curve.is_empty() for curve in curves.values()):
         return None
     lines = [
@@ -73,7 +71,7 @@ def _history_chart(page: Page, name: str, alerts: list[Alert]) -> Chart | None:
     """The chance of a rise above the axis, and of a fall below it."""
     data = page.data
     start, end = page.period  # The latest forecast is issued at the very end.
-    issued = {o: read_forecasts(data.db, o, start, end + 1, name) for o in get_args(Origin)}
+    issued = {o: data.chances(name, o, Period(start, end + 1)) for o in get_args(Origin)}
     issued = {origin: table for origin, table in issued.items() if table.height}
     if not issued:
         return None
@@ -110,8 +108,8 @@ def _feature_charts(page: Page, name: str) -> list[Chart]:
     if not period:
         return []
     steps = period.steps(data.step)
-    windows = read_windows(data.db, steps.start, steps.stop, name)
-    shades = gap_shades(data.db, steps, [name])
+    windows = data.windows(name, steps)
+    shades = gap_shades(data.gaps(steps, [name]), steps)
     return [
         feature_chart(windows, feature, period.grid(data.step), data.look(name), shades)
         for feature in FEATURES

@@ -13,7 +13,6 @@ from pollwatch.stream.schedule import read_jobs
 from pollwatch.times import DAY, date_of, floor
 from pollwatch.web.page import Page
 from pollwatch.web.places import Period
-from pollwatch.web.series import read_gaps
 from pollwatch.web.snapshot import Snapshot
 
 
@@ -58,9 +57,11 @@ def _problems(data: Snapshot) -> list[str]:
 
 def _days(data: Snapshot) -> list[Day]:
     steps = Period(*data.span or (0, 0)).steps(data.step)
-    gaps = read_gaps(data.db, steps, data.race.names)
+    gaps = data.gaps(steps, data.race.names)
     days: dict[int, Counter[str]] = {}
-    for time, missing, partial in zip(steps, gaps["missing"], gaps["partial"], strict=True):
+    for time, missing, partial in zip(
+        steps, gaps["missing"].tolist(), gaps["partial"].tolist(), strict=True
+    ):
         coverage = "missing" if missing else "partial" if partial else "complete"
         if (start := floor(time, DAY)) not in days:
             days[start] = Counter()

@@ -6,7 +6,6 @@ from datetime import date
 from typing import Any
 
 from pollwatch.store.status import read_next_steps
-from pollwatch.store.windows import read_windows
 from pollwatch.stream.health import read_health
 from pollwatch.times import DAY, midnight
 from pollwatch.web.charts.axes import time_axis
@@ -14,7 +13,7 @@ from pollwatch.web.charts.chart import Chart, Line
 from pollwatch.web.charts.looks import OTHER
 from pollwatch.web.formats import number
 from pollwatch.web.page import Page
-from pollwatch.web.series import gap_shades, read_shares
+from pollwatch.web.series import gap_shades, shares
 from pollwatch.web.views.parts import alert_pins, average_line, feature_chart, poll_dots
 
 _MOST_SHARES = 130  # Steps. With more, the candidates' lines are a tangle.
@@ -65,13 +64,12 @@ def has_moved(row: Mapping[str, Any]) -> bool:
 def _average_chart(page: Page) -> Chart | None:
     data, period = page.data, page.period
     days = period.steps(DAY)
-    if not period or (curves := data.average(days)).is_empty():
+    curves = {name: data.average(name, days) for name in data.standings}
+    if not period or all(curve.is_empty() for curve in curves.values()):
         return None
     lines = [
-        _among_rivals(
-            page, average_line(name, curves.filter(candidate=name), days, data.look(name))
-        )
-        for name in data.standings
+        _among_rivals(page, average_line(name, curve, days, data.look(name)))
+        for name, curve in curves.items()
     ]
     return Chart(
         "Each candidate's poll average, with polls and alerts",
@@ -91,18 +89,19 @@ def _conversation_chart(page: Page) -> Chart | None:
         return None
     names = list(data.standings)
     grid = period.grid(data.step, _MOST_SHARES)
-    shades = gap_shades(data.db, period.steps(data.step), names)
+    steps = period.steps(data.step)
+    shades = gap_shades(data.gaps(steps, names), steps)
     if len(names) == 1:  # A lone candidate's share is always the whole.
-        windows = read_windows(data.db, *period, names[0])
+        windows = data.windows(names[0], steps)
         return replace(feature_chart(windows, "posts", grid, data.look(*names), shades), height=220)
+    sums = data.post_sums(period, min(grid.step, DAY))
     lines = [
-        _among_rivals(page, Line(name, shares, data.look(name), "thin"))
-        for name, shares in zip(names, read_shares(data.db, period, grid, names), strict=True)
+        _among_rivals(page, Line(name, values, data.look(name), "thin"))
+        for name, values in zip(names, shares(sums, grid, names), strict=True)
     ]
-    axis = time_axis(*period)
     return Chart(
         "Share of conversation",
-        axis,
+        time_axis(*period),
         grid,
         lines,
         shades=shades,

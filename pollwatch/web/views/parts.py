@@ -1,43 +1,20 @@
-"""Pieces that several views draw."""
+"""Pieces of charts that several views draw."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import polars as pl
 
 from pollwatch.store.alerts import Alert
-from pollwatch.times import DAY, HOUR
+from pollwatch.times import HOUR
 from pollwatch.web import words
 from pollwatch.web.charts.axes import time_axis
 from pollwatch.web.charts.chart import Chart, Dots, Line, Pin, Shade
 from pollwatch.web.charts.looks import Look
 from pollwatch.web.formats import day
-from pollwatch.web.page import NotFound, Page
+from pollwatch.web.page import Page
 from pollwatch.web.places import Period
 from pollwatch.web.series import on_grid
 from pollwatch.web.snapshot import Snapshot
-
-ROWS_A_PAGE = 100
-_Row = TypeVar("_Row")
-
-
-@dataclass(frozen=True)
-class Sheet(Generic[_Row]):
-    """One page of a long list."""
-
-    rows: Sequence[_Row]
-    number: int
-    first: int
-    total: int
-
-
-def pick_sheet(page: Page, rows: Sequence[_Row]) -> Sheet[_Row]:
-    number = page.place.page or 1
-    first = (number - 1) * ROWS_A_PAGE
-    if number < 1 or first >= max(len(rows), 1):
-        raise NotFound(f"This list has no page {number}.")
-    return Sheet(rows[first : first + ROWS_A_PAGE], number, first, len(rows))
 
 
 def average_line(name: str, curve: pl.DataFrame, days: range, look: Look) -> Line:
@@ -47,11 +24,9 @@ def average_line(name: str, curve: pl.DataFrame, days: range, look: Look) -> Lin
 
 
 def poll_dots(data: Snapshot, period: Period, name: str) -> Dots:
-    polls = data.used_polls(period.steps(DAY))
-    polls = polls.filter(pl.col("time").is_between(*period), candidate=name)
-    note = pl.format("{}, {}", "pollster", pl.col("date").dt.strftime("%-d %b"))
-    x, y, weight, notes = polls.select("time", "share", "weight", note)
-    return Dots(name, x.to_numpy(), y.to_numpy(), weight.to_numpy(), list(notes), data.look(name))
+    polls = data.used_polls(name, period)
+    x, y, weight = (polls[column].to_numpy() for column in ("time", "share", "weight"))
+    return Dots(name, x, y, weight, polls["note"].to_list(), data.look(name))
 
 
 def alert_pins(page: Page, alerts: Iterable[Alert]) -> list[Pin]:

@@ -6,7 +6,7 @@ import polars as pl
 
 from pollwatch.store.polls import read_house_effects
 from pollwatch.web.page import Page
-from pollwatch.web.views.parts import pick_sheet
+from pollwatch.web.views.sheets import pick_sheet
 
 _BY_CANDIDATE = ("candidate", "share", "weight", "left_out")
 

@@ -29,6 +29,7 @@ def record(page: Page) -> dict[str, Any]:
         "alerts": [a for a in data.alerts if a.kind == "trend-change" and a.origin == "live"],
         "model": model,
         "problem": read_model_problem(data.db),
+        "has_level": any(len(set(shapelet.values)) == 1 for shapelet in shapelets),
         "shapelets": [(shapelet, _shapelet_chart(shapelet)) for shapelet in shapelets],
     }
 
