@@ -1,6 +1,7 @@
 """Times are whole seconds since 1970 in UTC; this is how they are rounded and written."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, date, datetime
 from typing import Any
 
@@ -11,6 +12,8 @@ END_OF_TIME = 2**62
 ISO_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 _TIME_KEY = re.compile(r"(.*_)?(time|start|end|since|from|until)|reached|progressed|heard|last_.*")
 
+Span = tuple[int, int]  # From a start up to an end.
+
 
 def floor(time: int, step: int) -> int:
     return time - time % step
@@ -18,6 +21,16 @@ def floor(time: int, step: int) -> int:
 
 def ceil(time: int, step: int) -> int:
     return time + -time % step
+
+
+def without(whole: Span, holes: Iterable[Span]) -> list[Span]:
+    """The parts of a span that lie in no hole."""
+    start, end = whole
+    parts = []
+    for first, last in sorted(holes):
+        parts.append((start, min(first, end)))
+        start = max(start, last)
+    return [(first, last) for first, last in [*parts, (start, end)] if first < last]
 
 
 def iso(time: int) -> str:

@@ -27,8 +27,7 @@ from pollwatch.stream.sources.base import (
     Stopped,
     pause,
 )
-from pollwatch.stream.sources.belief import Span, without
-from pollwatch.times import DAY, END_OF_TIME, HOUR, MINUTE, ceil, floor, iso
+from pollwatch.times import DAY, END_OF_TIME, HOUR, MINUTE, Span, ceil, floor, iso, without
 
 log = logging.getLogger(__name__)
 

@@ -13,9 +13,9 @@ from pollwatch.store.db import Store
 from pollwatch.store.frames import select
 from pollwatch.store.timeline import read_step
 from pollwatch.stream.sources.base import Usual
-from pollwatch.stream.sources.belief import Span, usual_rates, without
+from pollwatch.stream.sources.belief import usual_rates
 from pollwatch.tables import WINDOWS
-from pollwatch.times import DAY, END_OF_TIME, HOUR, floor, iso
+from pollwatch.times import DAY, END_OF_TIME, HOUR, Span, floor, iso, without
 
 LONGEST_GAP = 60 * DAY  # Anything longer is a time when nobody collected, and not an outage.
 _LOW_SHARE = 0.3  # Of the median of the two weeks around a day.

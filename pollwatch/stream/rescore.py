@@ -36,7 +36,7 @@ def reconcile(race: Race, store: Store) -> None:
         enrich = Enricher(race, author_key(store))
         set_state(db, "matching_settings", settings)
         set_state(db, "matching", enrich.matching)
-        renamed = _renamed(before["candidates"], settings["candidates"])
+        renamed = renames(before["candidates"], settings["candidates"])
         if set(before["candidates"]) != set(race.names):
             _change_candidates(db, before["candidates"], settings["candidates"], renamed)
         if hours := stale_hours(db, enrich.matching):
@@ -65,7 +65,7 @@ def _change_candidates(
     rebuild_windows(db)
 
 
-def _renamed(before: dict[str, Any], after: dict[str, Any]) -> dict[str, str]:
+def renames(before: dict[str, Any], after: dict[str, Any]) -> dict[str, str]:
     """The new name of each candidate whose aliases and exclusions went on under another."""
     new = {_spelled(rules): name for name, rules in after.items() if name not in before}
     old = {_spelled(rules): name for name, rules in before.items() if name not in after}

@@ -15,10 +15,11 @@ from pollwatch.features.coverage import Claim
 from pollwatch.store.alerts import read_alerts
 from pollwatch.store.sources import SourceState
 from pollwatch.stream.sources.base import Ask, Stopped
-from pollwatch.stream.sources.belief import believe, without
+from pollwatch.stream.sources.belief import believe
 from pollwatch.stream.sources.catalog import open_sources
 from pollwatch.stream.sources.polling import intervals
 from pollwatch.stream.surges import Surges
+from pollwatch.times import without
 from tests.core.support import load, post, steady, write_csv
 from tests.sources.support import SCRAPER, at, counts, race_with, running, source, wait_for
 

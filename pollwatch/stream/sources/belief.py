@@ -4,7 +4,7 @@ A silence is doubted when the usual rate makes it implausible. The candidates ar
 as well as alone, because a small candidate's silence proves nothing by itself.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import chain
 
 import numpy as np
@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 
 from pollwatch.features.coverage import Claim
 from pollwatch.stream.sources.base import Ask, Usual
-from pollwatch.times import DAY, HOUR, MINUTE
+from pollwatch.times import DAY, HOUR, MINUTE, Span, without
 
 Times = NDArray[np.int64]
-Span = tuple[int, int]
 
 _SHORTEST_DOUBTED = 20 * MINUTE
 # Usual posts in a silence that is doubted. Chance alone would allow 6, but a quiet day has half
@@ -70,16 +69,6 @@ def believe(
             (ask.start, ask.end), [*for_all, *for_one[name], *_cut_ends(ask, times, for_any)]
         )
     ]
-
-
-def without(whole: Span, holes: Iterable[Span]) -> list[Span]:
-    """The parts of a span that lie in no hole."""
-    start, end = whole
-    parts = []
-    for first, last in sorted(holes):
-        parts.append((start, min(first, end)))
-        start = max(start, last)
-    return [(first, last) for first, last in [*parts, (start, end)] if first < last]
 
 
 def _doubted(

@@ -18,11 +18,10 @@ from pollwatch.store.db import Store
 from pollwatch.store.sources import SourceState
 from pollwatch.stream.batch import Batch, Receipt
 from pollwatch.stream.sources.base import Ask, Batches, Clock, pause
-from pollwatch.stream.sources.belief import without
 from pollwatch.stream.sources.polling import SETTLE_SECONDS, intervals
 from pollwatch.stream.sources.queries import any_alias, term
 from pollwatch.stream.sources.x_api import Api, Page, describe
-from pollwatch.times import DAY, HOUR, floor, iso
+from pollwatch.times import DAY, HOUR, floor, iso, without
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ import numpy as np
 from pollwatch.features.mentions import FACTS, candidate_code
 from pollwatch.store.db import Db, get_state
 from pollwatch.store.settings import rename_candidate
-from pollwatch.stream.rescore import _renamed
+from pollwatch.stream.rescore import renames
 
 
 @contextmanager
@@ -19,7 +19,7 @@ def following_candidates(db: Db) -> Iterator[None]:
     if before is None:
         return
     old, new = before["candidates"], get_state(db, "matching_settings")["candidates"]
-    renamed = _renamed(old, new)
+    renamed = renames(old, new)
     for old_name, new_name in renamed.items():
         rename_candidate(db, old_name, new_name)
         _recode(db, candidate_code(old_name), candidate_code(new_name))
