@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from pollwatch.cli.bulk import tune_for_bulk
 from pollwatch.cli.common import open_race, say
 
 app = typer.Typer()
@@ -46,6 +47,7 @@ def report(
     ] = None,
 ) -> None:
     """Write the page as one HTML file that works offline."""
+    tune_for_bulk()
     from pollwatch.web.report import write_report
 
     race, store = open_race(context)

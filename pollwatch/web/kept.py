@@ -56,5 +56,8 @@ def _window_revision(db: Db, period: Period) -> Hashable:
 
 def fit_revision(db: Db) -> Hashable:
     """What tells one fit of the average from another. The same polls may be fitted many ways."""
-    query = "SELECT count(*), total(estimate), total(high - low), total(as_known) FROM average"
-    return read_revision(db), db.execute(query).fetchone()
+    queries = (
+        "SELECT count(*), total(estimate), total(high - low), total(as_known) FROM average",
+        "SELECT count(*), total(weight), total(length(left_out)) FROM polls",
+    )
+    return read_revision(db), *(db.execute(query).fetchone() for query in queries)

@@ -1,4 +1,4 @@
-"""What charts read from the store, as tables in order of `time`."""
+"""What charts read from the store."""
 
 import polars as pl
 
@@ -8,27 +8,39 @@ from pollwatch.store.db import Db
 from pollwatch.store.frames import select
 from pollwatch.store.polls import read_average, read_polls
 from pollwatch.tables import WINDOWS
-from pollwatch.times import DAY
+from pollwatch.times import DAY, date_of
 
 _CHANCES = {"time": pl.Int64, "p_up": pl.Float64, "p_down": pl.Float64}
 
 
 class ByCandidate:
-    """A table split once, so that each chart only takes a slice."""
+    """A table in order of `time`, split once, so that each chart only takes a slice."""
 
     def __init__(self, table: pl.DataFrame) -> None:
-        self.table = table
+        self._none = table.clear()
         parts = table.partition_by("candidate", as_dict=True)
         self._parts = {name: part for (name,), part in parts.items()}
 
     def rows(self, name: str, start: int, end: int) -> pl.DataFrame:
-        part = self._parts.get(name, self.table[:0])
+        part = self._parts.get(name, self._none)
         first, last = part["time"].to_numpy().searchsorted([start, end]).tolist()
         return part.slice(first, max(last - first, 0))
 
 
 def read_curves(db: Db, method: Method) -> ByCandidate:
     return ByCandidate(_timed(read_average(db, method)))
+
+
+def read_last_week(db: Db, end: int) -> pl.DataFrame:
+    """Each candidate's average on the last date before `end`, with the `change` in 7 days.
+
+    The change is in the average as known, since the hindsight curve always flattens at its end.
+    """
+    dates = date_of(end - DAY), date_of(end - 8 * DAY)
+    latest, earlier = (read_average(db, None, day, day) for day in dates)
+    before = earlier.select("candidate", before="as_known")
+    week = latest.join(before, on="candidate", how="left", maintain_order="left")
+    return week.with_columns(change=pl.col("as_known") - pl.col("before"))
 
 
 def read_timed_polls(db: Db) -> pl.DataFrame:

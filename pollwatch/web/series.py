@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pollwatch.times import DAY
 from pollwatch.web.charts.axes import Values
 from pollwatch.web.charts.chart import Shade
 from pollwatch.web.charts.paths import runs
@@ -21,17 +20,6 @@ def on_grid(table: pl.DataFrame, column: str, grid: range) -> Values:
     known = np.isfinite(values) & (steps >= 0) & (steps < len(grid))
     sums, counts = (np.bincount(steps[known], w, len(grid)) for w in (values[known], None))
     return np.asarray(sums / np.where(counts > 0, counts, np.nan))
-
-
-def last_week(average: pl.DataFrame) -> pl.DataFrame:
-    """Each candidate's average on its last date, with the `change` in 7 days.
-
-    The change is in the average as known, since the hindsight curve always flattens at its end.
-    """
-    last = pl.col("time").max()
-    before = average.filter(time=last - 7 * DAY).select("candidate", before="as_known")
-    latest = average.filter(time=last).join(before, on="candidate", how="left")
-    return latest.with_columns(change=pl.col("as_known") - pl.col("before"))
 
 
 def shares(sums: pl.DataFrame, grid: range, names: Sequence[str]) -> Values:

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import date
 from functools import cached_property
 from itertools import islice
 from typing import Any, get_args
@@ -25,7 +26,7 @@ from pollwatch.web import reads
 from pollwatch.web.charts.looks import OTHER, Look, pick_looks
 from pollwatch.web.kept import Kept, fit_revision
 from pollwatch.web.places import Period
-from pollwatch.web.series import Gaps, find_gaps, last_week
+from pollwatch.web.series import Gaps, find_gaps
 
 
 @dataclass
@@ -131,13 +132,15 @@ class Snapshot:
             *(alert.time + edge for alert in self.alerts for edge in (0, 1)),
         ]
         if self.average_end:
-            times += [self._curves(self.method).table["time"][0], self.average_end]
+            query = "SELECT min(date) FROM average WHERE method = ?"
+            (first,) = self.db.execute(query, (self.method,)).fetchone()
+            times += [midnight(date.fromisoformat(first)), self.average_end]
         return Period(min(times, default=0), max(times, default=0))
 
     @cached_property
     def standings(self) -> dict[str, dict[str, Any] | None]:
         """Each candidate's latest average, highest first. Those with none come last."""
-        week = last_week(self._curves(self.method).table)
+        week = reads.read_last_week(self.db, self.average_end or self.now)
         week = week.filter(pl.col("candidate").is_in(self.race.names))
         rows = week.sort("estimate", descending=True, maintain_order=True).iter_rows(named=True)
         ranked = {row["candidate"]: row for row in rows}

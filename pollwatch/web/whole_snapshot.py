@@ -1,8 +1,5 @@
 """A snapshot for the report, whose views and downloads share one read of each large table."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 
 import polars as pl
@@ -17,8 +14,7 @@ from pollwatch.web.snapshot import Snapshot
 class WholeSnapshot(Snapshot):
     @cached_property
     def tables(self) -> dict[str, pl.DataFrame]:
-        with _without_gc():
-            return {name: export_table(self.db, name) for name in EXPORTS}
+        return {name: export_table(self.db, name) for name in EXPORTS}
 
     def windows(self, name: str, steps: range) -> pl.DataFrame:
         return self._windows.rows(name, steps.start, steps.stop)
@@ -45,23 +41,10 @@ class WholeSnapshot(Snapshot):
 
     @cached_property
     def _chances(self) -> dict[Origin, ByCandidate]:
-        with _without_gc():
-            tested = read_every_chance(self.db, "backtest")
+        tested = read_every_chance(self.db, "backtest")
         live = self.tables["forecasts"].select(tested.columns)
         return {"live": ByCandidate(live), "backtest": ByCandidate(tested)}
 
 
 def _within(period: Period) -> pl.Expr:
     return pl.col("time").is_between(*period, closed="left")
-
-
-@contextmanager
-def _without_gc() -> Iterator[None]:
-    """Searching a million fresh rows for cycles takes a third of the time of reading them."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -145,6 +145,14 @@ def test_a_download_is_the_export(opened, race, cli, form):
     assert saved == cli("-C", race[0].folder, "export", "average").out
 
 
+def test_a_report_opens_at_the_view_that_its_address_names(opened, race):
+    with opened(race, "report") as tab:
+        address = f"{tab.url}#/candidate?name=Birch"
+        tab.goto("about:blank")
+        tab.goto(address)
+        expect(tab.locator("h1")).to_have_text("Birch")
+
+
 def test_the_page_refreshes_itself_keeps_the_focus_and_notices_a_lost_server(browser, tmp_path):
     race, store = empty_race(tmp_path)
     with browser.new_context() as context:

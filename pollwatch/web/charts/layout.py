@@ -34,7 +34,7 @@ class Layout:
     def __init__(self, chart: Chart) -> None:
         self.chart = chart
         self.y = _vertical_axis(chart)
-        starts = np.arange(chart.grid.start, chart.grid.stop, chart.grid.step)
+        starts = np.arange(chart.grid.start, chart.grid.stop, chart.grid.step, dtype=np.float64)
         self._x = chart.x.fraction(starts + chart.grid.step / 2).clip(0, 1)
         self.crowded = sum(len(dots.x) for dots in chart.dots) > _MANY_DOTS
         self.lanes, self.height = stack_lanes(chart, chart.height + _AXIS_HEIGHT)

@@ -52,4 +52,4 @@ def _through(points: Values) -> str:
 
 
 def _units(x: Values, y: Values) -> Values:
-    return np.rint(np.array([x, 1 - y]).T * SIZE)
+    return np.asarray(np.rint(np.array([x, 1 - y]).T * SIZE))
