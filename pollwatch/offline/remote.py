@@ -8,7 +8,7 @@ import msgspec
 
 from pollwatch.errors import PollwatchError
 from pollwatch.store.db import Store, set_state
-from pollwatch.store.frames import upsert
+from pollwatch.store.windows import replace_windows
 from pollwatch.stream.stack.lag import Backlog
 from pollwatch.stream.stack.points import Points, RaceState
 from pollwatch.stream.stack.publication import gather
@@ -68,8 +68,7 @@ def pull_windows(store: Store, topics: Topics, points: Points, stop: Event) -> i
         )
     with store.write() as db:
         require_no_posts(store)
-        db.execute("DELETE FROM windows")
-        upsert(db, "windows", windows)
+        replace_windows(db, windows)
         db.execute("DELETE FROM members")
         members = map(msgspec.structs.astuple, state.members)
         db.executemany("INSERT INTO members VALUES (?, ?, ?)", members)

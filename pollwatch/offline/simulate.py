@@ -78,11 +78,12 @@ def _campaign(rng: np.random.Generator, days: int) -> tuple[Floats, Floats]:
     for at in range(len(CANDIDATES)):
         hour = rng.uniform(4, 20) * 24
         while hour < len(hours):
+            since = np.arange(len(hours), dtype=np.float64) - hour
             above = support[int(hour), at] - _START_SUPPORT[at]
             sign = 1 if rng.random() > 1 / (1 + np.exp(-above / 4)) else -1
             if rng.random() < 0.9:  # Some moves come with no warning.
-                boost[:, at, 1 + sign] += _pattern(hours[:, 0] - hour, sign) * rng.uniform(3, 5)
-            ramp = np.clip((hours[:, 0] - hour - 4 * 24) / (4 * 24), 0, 1)
+                boost[:, at, 1 + sign] += _pattern(since, sign) * rng.uniform(3, 5)
+            ramp = np.clip((since - 4 * 24) / (4 * 24), 0, 1)
             support[:, at] += sign * rng.uniform(3, 5) * ramp
             hour += rng.uniform(16, 30) * 24
         for hour in rng.uniform(0, len(hours), days // 45):  # News that moves nobody.

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pollwatch.features.coverage import over_steps
 from pollwatch.features.mentions import Facts
-from pollwatch.features.windows import MAX_CELLS, count_mentions, make_windows, to_values
+from pollwatch.features.windows import MAX_CELLS, make_windows, to_values
 from pollwatch.store.coverage import read_coverage, update_inferred
 from pollwatch.store.db import Db, get_state, set_state
 from pollwatch.store.frames import select, upsert
@@ -51,6 +51,9 @@ def refresh_windows(db: Db, names: Sequence[str]) -> None:
     steps = sorted({hour - hour % step for (hour,) in dirty})
     if not steps:
         return
+    # Numba is slow to import, and most commands only read windows.
+    from pollwatch.features.counting import count_mentions
+
     for times, mentions in _load_in_groups(db, steps, step, MAX_CELLS // len(names)):
         hours = (times[:, None] + np.arange(0, step, HOUR)).ravel()
         coverage = over_steps(read_coverage(db, hours, names), step // HOUR)
@@ -63,6 +66,18 @@ def refresh_windows(db: Db, names: Sequence[str]) -> None:
             "windows",
             make_windows(times, names, count_mentions(mentions, names), given, coverage),
         )
+    _note_revised(db, steps)
+
+
+def replace_windows(db: Db, windows: pl.DataFrame) -> None:
+    """Take windows that were computed elsewhere."""
+    db.execute("DELETE FROM windows")
+    db.execute("DELETE FROM revisions")
+    upsert(db, "windows", windows)
+    _note_revised(db, windows["time"].unique().to_list())
+
+
+def _note_revised(db: Db, steps: list[int]) -> None:
     revision = get_state(db, "revision", 0) + 1
     db.executemany("INSERT OR REPLACE INTO revisions VALUES (?, ?)", ((t, revision) for t in steps))
     set_state(db, "revision", revision)

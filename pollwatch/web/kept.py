@@ -48,10 +48,8 @@ class Kept:
 
 
 def _window_revision(db: Db, period: Period) -> Hashable:
-    """Windows that were copied from the stack have no revision, so theirs equals no other."""
     query = "SELECT max(revision), count(*) FROM revisions WHERE time >= ? AND time < ?"
-    latest, count = db.execute(query, period).fetchone()
-    return (latest, count) if count else object()
+    return tuple(db.execute(query, period).fetchone())
 
 
 def fit_revision(db: Db) -> Hashable:

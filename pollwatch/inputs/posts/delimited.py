@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from pollwatch.inputs.header import Header
 from pollwatch.inputs.posts import scan
@@ -70,7 +71,7 @@ class DelimitedSplitter:
         return Rows(cells, lines) if keep is None else Rows(cells.filter(keep), lines.filter(keep))
 
 
-def _column(name: str, block: scan.Bytes, spans: scan.Ints) -> pl.Series:
+def _column(name: str, block: NDArray[np.uint8], spans: scan.Ints) -> pl.Series:
     """A column's cells; null where they are not UTF-8."""
     text = np.empty(int((spans[:, 1] - spans[:, 0]).sum()), np.uint8)
     offsets = np.zeros(len(spans) + 1, np.int64)
