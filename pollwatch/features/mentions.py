@@ -14,10 +14,7 @@ import polars as pl
 import zstandard
 from numpy.typing import NDArray
 
-from pollwatch.features.scanning import Bytes, copy_bytes
-from pollwatch.jit import kernel
-from pollwatch.tables import Utf8
-from pollwatch.times import HOUR, MINUTE
+from pollwatch.times import MINUTE
 
 FACTS = np.dtype(
     [
@@ -38,8 +35,7 @@ REPOST, REPLY, DELETABLE, SHORT_ID = 1, 2, 4, 8
 SHORT_ID_BYTES = 7
 STANCE_STEPS = 10_000
 UNSCORED = -32_768
-_SEPARATOR = "\x1f"
-_SEPARATOR_BYTE = ord(_SEPARATOR)
+SEPARATOR = "\x1f"
 
 
 class Chunk(msgspec.Struct, frozen=True, array_like=True):
@@ -68,47 +64,14 @@ def stance_steps(stance: pl.Series) -> NDArray[np.int16]:
     return (stance * STANCE_STEPS).round().fill_null(UNSCORED).cast(pl.Int16).to_numpy()
 
 
-def pack_posts(
-    fields: tuple[Utf8, Utf8, Utf8], rows: NDArray[np.int64], times: NDArray[np.int64], facts: Facts
-) -> list[Chunk]:
-    """Chunks from a batch's ids, languages and texts, given mentions in order of their hour.
-
-    Each mention has its row in the batch, its time and its fact.
-    """
-    sizes = sum(np.diff(offsets) for _, offsets in fields)[rows] + len(fields) - 1  # type: ignore[index]
-    hours, facts["second"] = np.divmod(times, HOUR)
-    facts["size"] = sizes
-    bounds = [0, *(np.flatnonzero(np.diff(hours)) + 1).tolist(), len(facts)] if len(facts) else []
-    # One hour's records at a time, so that they are compressed while still in the cache.
-    records = np.empty(np.diff(np.r_[0, sizes.cumsum()][bounds]).max(initial=0), np.uint8)
-    chunks, compress = [], _compressor().compress
-    for a, b in pairwise(bounds):
-        packed = compress(records[: _write_records(fields, rows[a:b], records)].data)
-        chunks.append(Chunk(int(hours[a]) * HOUR, facts[a:b].tobytes(), packed))
-    return chunks
-
-
-@kernel(_nrt=False)
-def _write_records(fields: tuple[Utf8, Utf8, Utf8], rows: NDArray[np.int64], records: Bytes) -> int:
-    size = 0
-    for row in rows:
-        for field in range(len(fields)):
-            if field:
-                records[size] = _SEPARATOR_BYTE
-                size += 1
-            data, offsets = fields[field]
-            size = copy_bytes(records, size, data, offsets[row], offsets[row + 1])
-    return size
-
-
 def pack_records(hour: int, facts: Facts, records: Sequence[bytes]) -> Chunk:
     facts["size"] = [len(record) for record in records]
-    return Chunk(hour, facts.tobytes(), _compressor().compress(b"".join(records)))
+    return Chunk(hour, facts.tobytes(), compressor().compress(b"".join(records)))
 
 
 def split_record(record: bytes) -> tuple[str, str | None, str]:
     """A record's post id, language and text."""
-    post_id, lang, text = record.decode().split(_SEPARATOR, 2)
+    post_id, lang, text = record.decode().split(SEPARATOR, 2)
     return post_id, lang or None, text
 
 
@@ -130,5 +93,5 @@ def distinct(facts: Facts) -> NDArray[np.intp] | None:
     return np.sort(order[np.append(ordered[1:] != ordered[:-1], True)])
 
 
-def _compressor() -> zstandard.ZstdCompressor:
+def compressor() -> zstandard.ZstdCompressor:
     return zstandard.ZstdCompressor(level=1)

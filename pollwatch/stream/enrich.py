@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pollwatch.features import mentions
 from pollwatch.features.coverage import activity_of
 from pollwatch.features.hashing import hash_text
+from pollwatch.features.packing import pack_posts
 from pollwatch.features.scorer import Scorer
 from pollwatch.race import Race
 from pollwatch.stream.batch import Batch, Mentions
@@ -62,7 +63,7 @@ class Enricher:
         facts["author"], facts["author_size"] = authors[rows], author_size[rows]
         facts["candidate"] = self.codes[found["candidate"].to_numpy()[order]]
         facts["stance"] = mentions.stance_steps(found["stance"])[order]
-        return mentions.pack_posts((ids, languages, texts), rows, times[rows], facts)
+        return pack_posts((ids, languages, texts), rows, times[rows], facts)
 
 
 def _signed_hashes(values: Sequence[str], *key: bytes) -> tuple[int, ...]:
