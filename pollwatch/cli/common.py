@@ -20,13 +20,11 @@ def open_race(context: typer.Context, refit: bool = True) -> "tuple[Race, Store]
     from pollwatch.race import load_race
     from pollwatch.store.db import Store
     from pollwatch.store.settings import fit_is_stale, settings_changed
-    from pollwatch.store.timeline import has_dirty_windows
 
     race = load_race(race_folder(context))
     store = Store(race.folder)
     with store.read() as db:
-        # An import that was interrupted leaves its posts stored and their windows to be computed.
-        rescore = settings_changed(db, race) or has_dirty_windows(db)
+        rescore = settings_changed(db, race)
         refit = refit and fit_is_stale(db, race)
     if rescore:
         from pollwatch.stream.rescore import reconcile

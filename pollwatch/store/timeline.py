@@ -41,11 +41,6 @@ def mark_dirty(db: Db, hours: Iterable[int]) -> None:
     db.executemany("INSERT OR IGNORE INTO dirty VALUES (?)", ((hour,) for hour in hours))
 
 
-def has_dirty_windows(db: Db) -> bool:
-    query = "SELECT 1 FROM dirty WHERE hour >= ? AND hour < ?"
-    return bool(db.execute(query, read_span(db) or (0, 0)).fetchone())
-
-
 def rebuild_windows(db: Db) -> None:
     """Drop every window, so that all are computed again from the stored posts and counts."""
     span = read_span(db)

@@ -2,9 +2,6 @@ from types import SimpleNamespace
 
 from pollwatch.features.coverage import Claim
 from pollwatch.race.changes import wait_for_change
-from pollwatch.store.author_key import author_key
-from pollwatch.stream.batch import FROM_FILES, Batch
-from pollwatch.stream.enrich import Enricher
 from pollwatch.stream.rescore import reconcile
 from pollwatch.times import DAY, HOUR, MINUTE
 from tests.core.support import (
@@ -15,7 +12,6 @@ from tests.core.support import (
     post,
     rows_of,
     steady,
-    table,
     write_csv,
 )
 
@@ -147,14 +143,6 @@ def test_exported_windows_that_were_partial_are_not_imported_as_whole_counts(cli
     (tmp_path / "c.csv").write_text("\n".join(["time,candidate,coverage,posts", *rows]))
     cli("-C", tmp_path, "import-counts", tmp_path / "c.csv")
     assert exported(cli, tmp_path, "Alder")[0] == [("complete", "30"), ("missing", "")]
-
-
-def test_an_import_that_was_interrupted_leaves_no_stale_window(cli, tmp_path):
-    imported(cli, tmp_path)
-    race, store = make_race(tmp_path)
-    late = Enricher(race, author_key(store))(Batch(FROM_FILES, table([post("z", START)])))
-    Live(race, store).monitor.ingest(late, START + DAY)
-    assert exported(cli, tmp_path, "Alder")[0][0] == ("complete", "32")
 
 
 def test_an_hour_closed_by_a_monitor_with_the_old_candidates_has_the_new_ones(cli, tmp_path):
