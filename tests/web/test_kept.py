@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 from pollwatch.store.polls import read_average, read_house_effects, read_polls, replace_fit
+from pollwatch.store.windows import read_windows, replace_windows
 from pollwatch.stream.importing import import_counts
 from pollwatch.tables import COUNTS
 from pollwatch.times import DAY, HOUR
@@ -51,11 +52,10 @@ def test_only_the_revised_block_is_read_again(own_race):
     assert asked == [*first, END]
 
 
-def test_windows_copied_without_revisions_are_never_stale(own_race, visit):
+def test_windows_copied_from_the_stack_are_never_stale(own_race, visit):
     for posts in 5, 7:
         with own_race[1].write() as db:
-            db.execute("DELETE FROM revisions")
-            db.execute("UPDATE windows SET posts = ?", (posts,))
+            replace_windows(db, read_windows(db).with_columns(posts=posts))
         assert read(visit(own_race), WEEK).series("Posts", "Posts")[END - HOUR] == posts
 
 
