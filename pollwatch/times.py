@@ -23,6 +23,12 @@ def ceil(time: int, step: int) -> int:
     return time + -time % step
 
 
+def hull(*spans: Span | None) -> Span | None:
+    """The shortest span that holds all of these."""
+    known = [span for span in spans if span]
+    return (min(span[0] for span in known), max(span[1] for span in known)) if known else None
+
+
 def without(whole: Span, holes: Iterable[Span]) -> list[Span]:
     """The parts of a span that lie in no hole."""
     start, end = whole

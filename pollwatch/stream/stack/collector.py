@@ -25,10 +25,9 @@ from pollwatch.stream.sources.pump import pumping
 from pollwatch.stream.stack import settings
 from pollwatch.stream.stack.points import open_points
 from pollwatch.stream.stack.pooling import Pool
-from pollwatch.stream.stack.producer import Parcel, Sender, hull, parcels
-from pollwatch.stream.stack.records import Span
+from pollwatch.stream.stack.producer import Parcel, Sender, parcels
 from pollwatch.stream.stack.topics import Topic, connected
-from pollwatch.times import HOUR, ceil, floor
+from pollwatch.times import HOUR, Span, ceil, floor, hull
 
 log = logging.getLogger(__name__)
 

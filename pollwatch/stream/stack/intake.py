@@ -17,10 +17,9 @@ from pollwatch.store.db import Db, Store, get_state, set_state
 from pollwatch.store.timeline import mark_dirty
 from pollwatch.stream.batch import Mentions
 from pollwatch.stream.ingest import store_posts, store_receipt
-from pollwatch.stream.stack.producer import hull
 from pollwatch.stream.stack.publication import install
-from pollwatch.stream.stack.records import Enriched, Logged, Published, Span, Stamp
-from pollwatch.times import HOUR, floor, iso, without
+from pollwatch.stream.stack.records import Enriched, Logged, Published, Stamp
+from pollwatch.times import HOUR, Span, floor, hull, iso, without
 
 log = logging.getLogger(__name__)
 

@@ -12,9 +12,9 @@ import polars as pl
 
 from pollwatch.stream.batch import Batch, Receipt
 from pollwatch.stream.stack.columns import pack_posts
-from pollwatch.stream.stack.records import Posted, Span, Stamp, encode
+from pollwatch.stream.stack.records import Posted, Stamp, encode
 from pollwatch.stream.stack.topics import Topic
-from pollwatch.times import HOUR
+from pollwatch.times import HOUR, Span, hull
 
 _RAW_BYTES = 1_000_000  # Of posts in a record; real text packs to under half.
 _SPANS_KEPT = 4
@@ -86,12 +86,6 @@ def parcels(batch: Batch) -> Iterator[Parcel]:
         yield Parcel(plain, pack_posts(posts), _span(posts))
     span = hull(_span(last), *((hour, hour + HOUR) for hour, _, _ in batch.counts))
     yield Parcel(receipt, pack_posts(last), span, batch.counts)
-
-
-def hull(*spans: Span | None) -> Span | None:
-    """The shortest span that holds all of these."""
-    known = [span for span in spans if span]
-    return (min(span[0] for span in known), max(span[1] for span in known)) if known else None
 
 
 def _slices(posts: pl.DataFrame) -> list[pl.DataFrame]:

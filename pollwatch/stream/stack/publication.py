@@ -44,7 +44,7 @@ def install(store: Store, published: Published) -> None:
             except PollwatchError as error:
                 if error.__cause__:  # The store failed, and not the bundle.
                     raise
-                # After an upgrade the journal still holds models of the old format.
+                # The journal keeps it for good, so it must not stop every later rebuild.
                 log.warning("A published model was not installed. %s", error)
         if published.backtest:
             write_backtest(db, msgspec.convert(published.backtest, Backtest))

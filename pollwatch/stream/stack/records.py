@@ -8,12 +8,11 @@ from pollwatch.errors import PollwatchError
 from pollwatch.race.polls import Method
 from pollwatch.stream.batch import Batch, Mentions, Receipt
 from pollwatch.stream.stack.columns import LAST_TIME, Columns, unpack_posts, unsqueeze
-from pollwatch.times import HOUR
+from pollwatch.times import HOUR, Span
 
 VERSION = 1
 _MAGIC = b"PW"
 
-Span = tuple[int, int]
 T = TypeVar("T")
 
 
