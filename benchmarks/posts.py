@@ -22,12 +22,11 @@ from benchmarks.harness import (
     row,
     time_process,
 )
-from pollwatch.times import DAY, ISO_FORMAT
+from pollwatch.times import DAY, ISO_FORMAT, TWITTER_EPOCH_MS
 
 PEERS = Path(__file__).with_name("posts_peers.py")
 NAMES = r"(?i)(?:^|[\s@#])(?:trudeau|justintrudeau|scheer|andrewscheer|singh|elizabethmay)(?:\s|$)"
 START, DAYS = 1_553_817_600, 125
-TWITTER_EPOCH_MS = 1_288_834_974_657
 PIECE = 500_000
 
 

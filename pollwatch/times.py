@@ -9,6 +9,7 @@ MINUTE = 60
 HOUR = 3_600
 DAY = 86_400
 END_OF_TIME = 2**62
+TWITTER_EPOCH_MS = 1_288_834_974_657  # A tweet's id counts milliseconds from here.
 ISO_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 _TIME_KEY = re.compile(r"(.*_)?(time|start|end|since|from|until)|reached|progressed|heard|last_.*")
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pollwatch.cli.common import open_race, say
-from pollwatch.times import iso
+from pollwatch.times import iso, with_iso_times
 
 if TYPE_CHECKING:
     from pollwatch.store.models import ModelSummary
@@ -61,7 +61,7 @@ def backtest(
     if forecasts:
         with store.read() as db:
             write_table(read_forecasts(db, "backtest"), forecasts)
-    typer.echo(_to_json(report, "start", "end") if as_json else describe_backtest(report))
+    typer.echo(_to_json(report) if as_json else describe_backtest(report))
 
 
 @models.command("list")
@@ -74,9 +74,7 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
         active = active_version(db)
     summaries = list_models(store.folder)
     if as_json:
-        typer.echo(
-            _to_json({"active": active, "models": summaries}, "trained_from", "trained_until")
-        )
+        typer.echo(_to_json({"active": active, "models": summaries}))
     elif summaries:
         typer.echo(f"  {'Version':22}{'Trained until':22}{'Moves':>5}  Uses")
         for model in summaries:
@@ -148,12 +146,9 @@ def describe_backtest(report: "Backtest") -> str:
     return "\n".join([*lines, f"\n{report.summary}"])
 
 
-def _to_json(value: object, *time_keys: str) -> str:
+def _to_json(value: object) -> str:
     import json
 
     import msgspec
 
-    def with_times(table: dict[str, int]) -> dict[str, object]:
-        return {key: iso(item) if key in time_keys else item for key, item in table.items()}
-
-    return json.dumps(json.loads(msgspec.json.encode(value), object_hook=with_times), indent=2)
+    return json.dumps(with_iso_times(json.loads(msgspec.json.encode(value))), indent=2)

@@ -71,6 +71,11 @@ def read_alerts(
     return [_alert(row) for row in rows]
 
 
+def count_alerts(db: Db) -> dict[str, int]:
+    """Live alerts by kind."""
+    return dict(db.execute("SELECT kind, count(*) FROM alerts WHERE origin = 'live' GROUP BY 1"))
+
+
 def find_alert(db: Db, id: str, origin: Origin = "live") -> Alert | None:
     row = db.execute("SELECT * FROM alerts WHERE id = ? AND origin = ?", (id, origin)).fetchone()
     return _alert(row) if row else None

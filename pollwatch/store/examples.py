@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
@@ -16,9 +17,8 @@ from pollwatch.features.mentions import (
 )
 from pollwatch.store.db import Db
 from pollwatch.store.posts import unpack_hour
-from pollwatch.times import HOUR, floor
+from pollwatch.times import HOUR, TWITTER_EPOCH_MS, floor
 
-_TWITTER_EPOCH_MS = 1_288_834_974_657
 _BLUESKY_ID = re.compile(r"at://([\w:.%-]+)/app\.bsky\.feed\.post/([\w:.~-]+)", re.ASCII)
 
 
@@ -57,10 +57,10 @@ def pick_examples(
 
 def read_examples(db: Db, candidate: str, references: Iterable[str]) -> Sequence[Example]:
     """The referenced posts whose text is still stored."""
-    examples = []
+    examples, unpack = [], cache(partial(unpack_hour, db))  # They often share an hour.
     for reference in references:
         hour, post = reference.split("-")
-        facts, records = unpack_hour(db, int(hour))
+        facts, records = unpack(int(hour))
         same = (facts["post"] == int(post, 16)) & (facts["candidate"] == candidate_code(candidate))
         for at in np.flatnonzero(same)[:1]:
             if records[at]:
@@ -78,6 +78,6 @@ def link_to(post_id: str, time: int) -> str | None:
     if re.fullmatch(r"https://[^\s<>\"']+", post_id):
         return post_id
     if re.fullmatch(r"[0-9]{15,19}", post_id):
-        created = ((int(post_id) >> 22) + _TWITTER_EPOCH_MS) // 1000
+        created = ((int(post_id) >> 22) + TWITTER_EPOCH_MS) // 1000
         return f"https://x.com/i/status/{post_id}" if abs(created - time) < HOUR else None
     return None

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from pollwatch.race import Race
+from pollwatch.store.alerts import count_alerts
 from pollwatch.store.db import Db, Store, get_state
 from pollwatch.store.forecasts import Forecast, latest_forecasts
 from pollwatch.store.models import (
@@ -66,7 +67,6 @@ def read_status(race: Race, store: Store, now: int) -> Status:
         windows, polls = _windows(db, race, now), _polls(db, race)
         model, backtest = read_active_model(store), read_backtest(db)
         deliveries, sources = read_deliveries(db), read_sources(db)
-        alerts = db.execute("SELECT kind, count(*) FROM alerts WHERE origin = 'live' GROUP BY 1")
         return Status(
             race=race.name,
             simulated=race.simulated,
@@ -76,7 +76,7 @@ def read_status(race: Race, store: Store, now: int) -> Status:
             backtest=backtest,
             track_record=read_track_record(db),
             forecasts=latest_forecasts(db),
-            alerts=dict(alerts),
+            alerts=count_alerts(db),
             undelivered=sum(sink.undelivered for sink in deliveries),
             deliveries=deliveries,
             sources=[sources[source.name] for source in race.sources if source.name in sources],

@@ -10,6 +10,7 @@ from prometheus_client.registry import Collector
 
 from pollwatch.race import Race
 from pollwatch.race.sources import SourceSettings
+from pollwatch.store.alerts import count_alerts
 from pollwatch.store.collection import MICRODOLLARS, read_spent
 from pollwatch.store.db import Db, get_state, set_state
 from pollwatch.store.outbox import read_deliveries
@@ -118,8 +119,7 @@ def _families(db: Db, race: Race, now: int) -> Iterator[Metric]:
     query = "SELECT coverage, count(*) FROM windows WHERE time >= ? GROUP BY 1"
     windows.update(db.execute(query, (now - DAY - read_step(db),)))
     yield family("recent_windows", "Windows of the last day.", "coverage", windows)
-    alerts = dict(db.execute("SELECT kind, count(*) FROM alerts WHERE origin = 'live' GROUP BY 1"))
-    yield family("alerts_total", "Alerts raised.", "kind", alerts)
+    yield family("alerts_total", "Alerts raised.", "kind", count_alerts(db))
     waiting = {sink.sink: sink.undelivered for sink in read_deliveries(db)}
     yield family("undelivered_alerts", "Alerts that wait in the outbox.", "sink", waiting)
     failures = {name: job.failures for name, job in read_jobs(db).items()}

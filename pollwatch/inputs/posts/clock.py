@@ -8,9 +8,8 @@ from pollwatch.inputs.posts.report import FileReport
 from pollwatch.inputs.spellings import readings, zone_offset
 from pollwatch.inputs.values import DateOrder, ambiguous_cell, in_utc, mixed_orders, proven_order
 from pollwatch.race.posts import PostSettings
-from pollwatch.times import DAY, HOUR, MINUTE
+from pollwatch.times import DAY, HOUR, MINUTE, TWITTER_EPOCH_MS
 
-_TWITTER_EPOCH_MS = 1_288_834_974_657
 _FIRST_TIMED_ID = 3e13  # Until November 2010 ids only counted up, and reached 3e10.
 _ZONE_STEP = 15 * MINUTE
 _WIDEST_ZONE_GAP = 26 * HOUR
@@ -116,7 +115,7 @@ def _milliseconds_of(ids: pl.Series) -> pl.Series:
     """The time in each tweet id. It is in the first digits, so an id read as a float keeps it."""
     numbers = ids.cast(pl.Float64, strict=False)
     timed = without(numbers, ~numbers.is_between(_FIRST_TIMED_ID, 2.0**63))
-    return (timed / 2**22).cast(pl.Int64) + _TWITTER_EPOCH_MS
+    return (timed / 2**22).cast(pl.Int64) + TWITTER_EPOCH_MS
 
 
 def _checked_by_ids(
